@@ -1,0 +1,54 @@
+# `make demo` and `make test` work on a fresh Debian machine, and install what is missing.
+VENV ?= .venv
+PYTHON ?= python3
+BIN := $(VENV)/bin
+DEBIAN_PACKAGES := gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-user qemu-system-arm clang lld git
+SOURCE_PACKAGES := generator runtime schedules templates verify
+EFFORT ?= 3
+SEED ?= 0
+
+.PHONY: demo test test-full lint types packages generated plans clean
+
+demo: $(VENV)/installed
+	$(BIN)/limbsmith library --target cortex-m4 --protocol x25519 --optimize speed -o out
+	$(BIN)/limbsmith verify out
+	$(BIN)/limbsmith bench out
+
+test: packages lint types
+	$(BIN)/pytest -n 2
+
+test-full: packages lint types
+	$(BIN)/pytest -n 2 -m ''
+
+lint: $(VENV)/installed-for-tests
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+
+# The folders are installed under the name limbsmith, so mypy has to see them under that name too.
+types: $(VENV)/installed-for-tests
+	mkdir -p build/types && ln -sfn ../.. build/types/limbsmith
+	MYPYPATH=build/types $(BIN)/mypy $(SOURCE_PACKAGES:%=-p limbsmith.%)
+
+packages:
+	.ci/install-packages $(DEBIAN_PACKAGES)
+
+generated: $(VENV)/installed
+	$(BIN)/limbsmith library --target cortex-m4 --protocol x25519 -o generated/cortex-m4
+
+plans: $(VENV)/installed
+	$(BIN)/python -m limbsmith.generator.shipped $(EFFORT) $(SEED)
+
+clean:
+	rm -rf $(VENV) build out *.egg-info
+
+$(BIN)/pip:
+	$(PYTHON) -c 'import ensurepip' 2>/dev/null || .ci/install-packages python3-venv
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e .
+	touch $@
+
+$(VENV)/installed-for-tests: $(VENV)/installed
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[test]'
+	touch $@
