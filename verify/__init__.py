@@ -1,0 +1,21 @@
+"""Proves and measures assembled code. It trusts nothing from the generator, and never imports it."""
+
+from .check import verify
+from .contract import Contract
+from .errors import InputError, Unproved
+from .manifest import Manifest
+from .measure import Figures, bench
+from .replay import Counterexample
+from .verdicts import Verdict
+
+__all__ = [
+    "Contract",
+    "Counterexample",
+    "Figures",
+    "InputError",
+    "Manifest",
+    "Unproved",
+    "Verdict",
+    "bench",
+    "verify",
+]

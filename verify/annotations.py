@@ -1,0 +1,151 @@
+"""The structured comments of an assembly file. They are data: every one is checked, and none is run.
+
+`//:` lines are the contract. A `//>` comment on a line of its own is a hint about the next instruction;
+after an instruction, it names that instruction's results.
+"""
+
+from __future__ import annotations
+
+import ast
+import base64
+import hashlib
+import re
+from bisect import bisect_right
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from pathlib import Path
+
+from .errors import Unproved
+from .expressions import ExpressionError, evaluate, parse, parse_number
+from .image import Image
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    """The words tagged with `name` will be a number equal to `value`: modulo p, unless `exact`."""
+
+    where: str
+    text: str
+    name: str
+    words: int
+    value: ast.expr | None
+    exact: bool
+    maximum: int | None
+    offset: int | None = None
+    """Where the words already lie above SP, if they are not tagged."""
+
+
+@dataclass(frozen=True)
+class Let:
+    """New names for numbers, all given at once."""
+
+    where: str
+    names: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Invariant:
+    """These numbers are these expressions in the specification's state."""
+
+    where: str
+    values: dict[str, ast.expr]
+
+
+Hint = Claim | Let | Invariant
+Tag = tuple[str, int | None]
+"""A word of a number or, with no index, a bit: the lowest of the result."""
+
+_CLAIM = re.compile(r"(claim|exact|name) (\w+)\[(\d{1,3})\](?: = (.+?))?(?: < (.+?))?(?: at sp \+ (\d+))?")
+
+
+class Source:
+    def __init__(self, path: Path) -> None:
+        self.name = path.name
+        try:
+            self.lines = path.read_text("utf-8-sig", "replace").split("\n")
+        except OSError as error:
+            raise Unproved(f"cannot read {path.name}: {error.strerror}") from None
+
+    @property
+    def contract(self) -> str:
+        """TOML, with its lines where they are in the file."""
+        return "\n".join(line.strip()[3:].strip() if line.strip().startswith("//:") else "" for line in self.lines)
+
+    def instruction_hashes(self) -> dict[int, str]:
+        """Two characters for each line that holds an instruction."""
+        code = {number: "".join(line.partition("//")[0].lower().split()) for number, line in enumerate(self.lines, 1)}
+        return {
+            number: base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest()).decode()[:2]
+            for number, text in code.items()
+            if text and text[0] not in ".#" and not text.endswith(":")
+        }
+
+    def changed_lines(self, recorded: str) -> list[int]:
+        """The lines at which instructions differ from those that were generated."""
+        now = self.instruction_hashes()
+        numbers, then = [*now, len(self.lines)], [recorded[i : i + 2] for i in range(0, len(recorded), 2)]
+        edits = SequenceMatcher(None, then, list(now.values()), autojunk=False).get_opcodes()
+        return [numbers[start] for kind, _, _, start, _ in edits if kind != "equal"]
+
+
+@dataclass
+class Annotations:
+    """Hints and tags by address, found through the assembler's line table."""
+
+    before: dict[int, list[Hint]] = field(default_factory=dict)
+    tags: dict[int, list[list[Tag]]] = field(default_factory=dict)
+
+    def add(self, source: Source, image: Image) -> None:
+        addresses: dict[int, int] = {}
+        for address, (name, number) in image.lines.items():
+            if name == source.name:
+                addresses.setdefault(number, address)
+        numbers = sorted(addresses)
+        for number, line in enumerate(source.lines, 1):
+            _, marker, text = line.partition("//>")
+            where, following = f"{source.name}:{number}", bisect_right(numbers, number)
+            try:
+                if marker and number in addresses:
+                    self.tags[addresses[number]] = [
+                        [_tag(each) for each in part.split() if each != "-"] for part in text.split(",")
+                    ]
+                elif marker and line.lstrip().startswith(marker) and following < len(numbers):
+                    self.before.setdefault(addresses[numbers[following]], []).append(
+                        _hint(" ".join(text.split()), where)
+                    )
+            except ExpressionError as error:
+                raise Unproved(f"cannot read the hint: {error}", where) from None
+
+
+def _tag(text: str) -> Tag:
+    if not (match := re.fullmatch(r"(\w+)(?:\[(\d{1,3})\])?", text)):
+        raise ExpressionError(f"{text!r} is neither a word of a number nor a bit")
+    return match[1], int(match[2]) if match[2] else None
+
+
+def _hint(text: str, where: str) -> Hint:
+    kind, _, rest = text.partition(" ")
+    if kind in ("let", "invariant"):
+        pairs = {name.strip(): value.strip() for name, _, value in (each.partition("=") for each in rest.split(","))}
+        return (
+            Let(where, pairs)
+            if kind == "let"
+            else Invariant(where, {name: parse(each) for name, each in pairs.items()})
+        )
+    match = _CLAIM.fullmatch(text)
+    if not match or (kind == "name") != (match[4] is None) or not int(match[3]):
+        raise ExpressionError(f"{text!r} is not a claim")
+    value = parse(match[4]) if match[4] else None
+    maximum = parse_number(match[5]) - 1 if match[5] else None
+    offset = int(match[6]) if match[6] else None
+    return Claim(where, f"{match[2]} = {match[4]}", match[2], int(match[3]), value, kind != "claim", maximum, offset)
+
+
+def constant_of(tree: ast.expr) -> int | None:
+    """The value of a part of a hint that mentions no name."""
+    if any(isinstance(node, ast.Name) for node in ast.walk(tree)):
+        return None
+    try:
+        return evaluate(tree)
+    except ExpressionError as error:
+        raise Unproved(f"cannot read the hint: {error}") from None

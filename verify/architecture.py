@@ -1,0 +1,84 @@
+"""What the verifier needs to know about an instruction set and its calling convention."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar, Protocol
+
+if TYPE_CHECKING:
+    from .image import Image
+    from .state import State
+
+RETURN = 0x7FFF_F000
+"""Where the function under test returns to. No code is near it."""
+
+
+class Instruction(Protocol):
+    @property
+    def size(self) -> int: ...
+
+    @property
+    def results(self) -> Sequence[str]:
+        """The registers that it writes, in the order of its operands."""
+
+    def execute(self, state: State) -> int:
+        """Change the state, and return the address of the next instruction."""
+
+
+@dataclass(frozen=True)
+class Timing:
+    cycles: int
+    store_waits: int
+    """Further cycles on parts where each store waits."""
+    stack: int
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The end of one concrete run."""
+
+    registers: dict[str, int]
+    buffers: list[bytes]
+    fault: str
+    """Why the run broke the rules of a call, if it did."""
+    timing: Timing | None
+
+
+class Emulator(Protocol):
+    def call(self, symbol: str, buffers: Sequence[bytes], registers: Mapping[str, int], timed: bool = False) -> Outcome:
+        """Run a function. Registers that are not given keep what they had; see `address_of` for pointers."""
+
+    def address_of(self, buffer: int) -> int:
+        """Where the buffer with this index is placed."""
+
+
+class Architecture(ABC):
+    name: ClassVar[str]
+    width: ClassVar[int]
+    model: ClassVar[str]
+    """The timing model, as figures should name it."""
+    clang_flags: ClassVar[Sequence[str]]
+    registers: ClassVar[Sequence[str]]
+    """All but the stack pointer and the program counter. Flags have upper-case names."""
+    stack_pointer: ClassVar[str]
+    arguments: ClassVar[Sequence[str]]
+    result: ClassVar[str]
+    callee_saved: ClassVar[Sequence[str]]
+
+    @abstractmethod
+    def reserving(self, registers: Sequence[str]) -> list[str]:
+        """The flags that keep the built-in compiler off these registers, as far as it can be."""
+
+    @abstractmethod
+    def enter(self, state: State) -> None:
+        """Set up a call that returns to `RETURN`."""
+
+    @abstractmethod
+    def decode(self, image: Image, address: int) -> Instruction:
+        """Raises `Unproved` for bytes that are no instruction."""
+
+    @abstractmethod
+    def emulator(self, image: Image) -> Emulator:
+        """Concrete execution that shares no code with the proof."""

@@ -1,0 +1,150 @@
+"""Verifies an output folder or a single file, as it is now."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+
+from .annotations import Source
+from .architecture import Architecture
+from .contract import Contract, parse_contract
+from .errors import InputError, Unproved
+from .image import Image
+from .manifest import FunctionEntry, Manifest
+from .program import Program
+from .registry import architecture_of, specification_of
+from .stages import Stages
+from .toolchain import build
+from .verdicts import Verdict, judge
+
+SELF_TEST = "selftest"
+
+
+def verify(
+    path: str | PathLike[str], contract: str | PathLike[str] | None = None, elf: bytes | None = None
+) -> list[Verdict]:
+    """Prove every function of a folder that limbsmith wrote, or the function of one assembly file.
+
+    A file's contract is read from its comments, unless `contract` names a TOML file. The code is built with
+    the built-in toolchain, unless `elf` is an image that was linked from the same files with `-g`.
+    Raises `InputError` if the folder, manifest or contract cannot be read.
+    """
+    path = Path(path)
+    if path.is_file():
+        return [_verify_file(path, Path(contract) if contract else None, elf)]
+    if contract and path.is_dir():
+        raise InputError(f"a contract goes with one assembly file, and {path} is a folder")
+    if not path.exists():
+        raise InputError(f"{path} does not exist")
+    return _verify_folder(path, Manifest.read(path), elf)
+
+
+def _program(
+    architecture: Architecture,
+    files: Sequence[Path],
+    sources: Sequence[Source],
+    reserved: Sequence[str],
+    elf: bytes | None,
+) -> Program:
+    if elf:
+        return Program(architecture, Image(elf), sources)
+    with build(architecture, files, reserved) as objects:
+        return Program(architecture, objects.link(), sources)
+
+
+def _verify_file(path: Path, contract_file: Path | None, elf: bytes | None) -> Verdict:
+    try:
+        source = Source(path)
+        text = contract_file.read_text("utf-8-sig", "replace") if contract_file else source.contract
+    except (OSError, Unproved) as error:
+        raise InputError(f"cannot read {contract_file or path}: {getattr(error, 'strerror', error)}") from None
+    if not text.strip() and not contract_file:
+        raise InputError(f"{path} holds no contract. Give one with --contract, or verify the folder")
+    specification = specification_of(parse_contract(text, str(contract_file or f"the contract in {path}")))
+    try:
+        program = _program(architecture_of(specification.contract.target), [path], [source], (), elf)
+    except Unproved as error:
+        return Verdict(specification.contract.symbol, "unknown", error.reason, error.where)
+    return judge(program, Stages(program), specification)
+
+
+def _verify_folder(folder: Path, manifest: Manifest, elf: bytes | None) -> list[Verdict]:
+    architecture = architecture_of(manifest.target)
+    try:
+        sources = {name: Source(folder / name) for name in manifest.files}
+        assembly = [source for name, source in sources.items() if name.endswith(".S")]
+        program = _program(architecture, [folder / name for name in sources], assembly, manifest.reserved, elf)
+    except Unproved as error:
+        return [Verdict(each.symbol, "unknown", error.reason, error.where) for each in manifest.functions]
+    stages = Stages(program)
+    verdicts = [_verify_entry(each, manifest, sources, program, stages) for each in manifest.functions]
+    for entry, verdict in zip(manifest.functions, verdicts):
+        names = [] if verdict.passed else [entry.file] if entry.file.endswith(".S") else manifest.instruction_hashes
+        for name in (each for each in names if each in sources and each in manifest.instruction_hashes):
+            verdict.edited += [
+                f"{name}:{line}" for line in sources[name].changed_lines(manifest.instruction_hashes[name])
+            ]
+    listed = {each.symbol for each in manifest.functions}
+    unlisted = [
+        name for name, each in program.image.functions.items() if each.exported and name not in listed and not elf
+    ]
+    return verdicts + [Verdict(name, "unknown", "the manifest does not list it") for name in unlisted]
+
+
+def promised(entry: FunctionEntry, manifest: Manifest) -> Contract:
+    """The contract that a manifest gives a function."""
+    field = manifest.fields[0]
+    shared = entry.model_dump(include={"symbol", "op", "input_max", "output_max"})
+    return Contract(
+        target=manifest.target,
+        prime=field.prime,
+        montgomery_r=field.montgomery_r,
+        reserved=manifest.reserved,
+        **shared,
+    )
+
+
+def _verify_entry(
+    entry: FunctionEntry, manifest: Manifest, sources: dict[str, Source], program: Program, stages: Stages
+) -> Verdict:
+    if entry.op == SELF_TEST:
+        return _run_self_test(entry, program)
+    contract = promised(entry, manifest)
+    if entry.file not in sources:
+        return Verdict(entry.symbol, "unknown", f"the manifest's files do not include {entry.file}")
+    if entry.file.endswith(".S"):
+        try:
+            own = parse_contract(sources[entry.file].contract, "its contract")
+        except InputError as error:
+            return Verdict(entry.symbol, "unknown", str(error), entry.file)
+        if difference := _disagreement(own, contract, entry):
+            return Verdict(
+                entry.symbol, "unknown", f"its contract and the manifest disagree on {difference}", entry.file
+            )
+        contract = own
+    specification = specification_of(contract)
+    numbers = [each for each in specification.parameters if each.kind == "number"]
+    if any(each.size != manifest.fields[0].bytes for each in numbers):
+        return Verdict(entry.symbol, "unknown", "its contract and the manifest disagree on the size of an element")
+    if numbers and any(entry.output_max > each.input_max for each in manifest.functions if each.op != SELF_TEST):
+        return Verdict(entry.symbol, "unknown", "its contract is too weak: some results are too large to be operands")
+    return judge(program, stages, specification)
+
+
+def _disagreement(own: Contract, listed: Contract, entry: FunctionEntry) -> str:
+    if not {*listed.reserved} <= {*own.reserved}:
+        return "reserved"
+    if own.stack != entry.stack:
+        return "stack"
+    ours, theirs = (each.model_dump(exclude={"reserved", "stack"}) for each in (own, listed))
+    return next((key for key in ours if ours[key] != theirs[key]), "")
+
+
+def _run_self_test(entry: FunctionEntry, program: Program) -> Verdict:
+    if entry.proof != "tested" or entry.symbol not in program.image.functions:
+        return Verdict(entry.symbol, "unknown", "the manifest should list a self-test that exists, as tested")
+    outcome = program.architecture.emulator(program.image).call(entry.symbol, [], {})
+    if outcome.fault or outcome.registers[program.architecture.result]:
+        return Verdict(entry.symbol, "refuted", outcome.fault or "the self-test fails")
+    return Verdict(entry.symbol, "tested")

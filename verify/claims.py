@@ -1,0 +1,130 @@
+"""Named numbers, and the proofs of what hints claim about them."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .annotations import Claim, constant_of
+from .errors import Unproved
+from .expressions import describe_number
+from .meaning import Meaning
+from .prover.goals import Prover
+from .prover.poly import Poly, Value, join
+
+
+@dataclass(eq=False)
+class Number:
+    words: Sequence[Value]
+    maximum: int
+    meaning: Meaning = None
+    whole: Value | None = None
+    """One symbol for all of it, made when first needed. It keeps a product of numbers one term."""
+
+
+class Scope:
+    """Claims are declared, then their words are tagged in any order, and then they are proved in turn."""
+
+    def __init__(self, prover: Prover, prime: int, width: int) -> None:
+        self.prover, self.prime, self.width = prover, prime, width
+        self.numbers: dict[str, Number] = {}
+        self.bits: dict[str, Value] = {}
+        self.pending: dict[str, tuple[Claim, dict[int, Poly]]] = {}
+
+    def number(self, name: str) -> Number:
+        if name not in self.numbers:
+            raise Unproved(f"a hint mentions {name}, which has no value here")
+        return self.numbers[name]
+
+    def declare(self, claim: Claim) -> None:
+        if claim.name in self.pending:
+            raise Unproved(f"{claim.name} is claimed again before all its words were tagged", claim.where)
+        self.pending[claim.name] = claim, {}
+
+    def tag(self, name: str, index: int, value: Value) -> Poly:
+        """Name an unsigned word. The symbol returned takes its place in the register."""
+        claim, words = self.pending.get(name, (None, {}))
+        if not claim or index >= claim.words or index in words:
+            raise Unproved(f"{name}[{index}] is not a word that an open claim waits for")
+        words[index] = self.prover.define(value, 0, (1 << self.width) - 1)
+        return words[index]
+
+    @property
+    def is_complete(self) -> bool:
+        return all(len(words) == claim.words for claim, words in self.pending.values())
+
+    def prove_next(self) -> tuple[Claim, Number]:
+        claim, words = self.pending.pop(next(iter(self.pending)))
+        return claim, self.prove(claim, [words[i] for i in range(claim.words)])
+
+    def prove(self, claim: Claim, words: Sequence[Poly]) -> Number:
+        """Prove a claim, and then forget all else about its words, which keeps later proofs small."""
+        try:
+            whole = join(words, self.width)
+            maximum = self.prover.range(whole)[1] if claim.maximum is None else claim.maximum
+            if claim.value and claim.exact:
+                value, maximum = self._prove_exact(claim, claim.value, whole, maximum)
+                self.prover.seal(words, self.width, maximum, value)
+            else:
+                if claim.value:
+                    numerator, denominator = self._fraction(claim.value)
+                    self.prover.prove_zero(whole * denominator - numerator, self.prime, f"{claim.text} (mod p)")
+                self.prover.prove_range(whole, 0, maximum, f"{claim.name} < {describe_number(maximum + 1)}")
+                if claim.value:
+                    self.prover.seal(words, self.width, maximum, None)
+        except Unproved as error:
+            error.where = error.where or claim.where
+            raise
+        return Number(words, maximum)
+
+    def _prove_exact(self, claim: Claim, tree: ast.expr, whole: Value, maximum: int) -> tuple[Value | None, int]:
+        numerator, denominator = self._fraction(tree)
+        if claim.maximum is not None:
+            # With the value's range known first, a computation that wraps on the way still comes out exact.
+            limit = maximum * denominator + denominator - 1
+            self.prover.prove_range(numerator, 0, limit, f"0 <= {claim.name} < {describe_number(maximum + 1)}")
+            numerator = self.prover.define(numerator, 0, limit)
+        self.prover.prove_zero(whole * denominator - numerator, 0, claim.text)
+        return numerator if denominator == 1 else None, min(maximum, self.prover.range(numerator)[1] // denominator)
+
+    def _fraction(self, tree: ast.expr) -> tuple[Value, int]:
+        """A whole expression may be divided by a constant, as a Montgomery product is."""
+        if isinstance(tree, ast.BinOp) and isinstance(tree.op, ast.Div):
+            denominator = constant_of(tree.right) or 0
+            if denominator <= 0 or denominator % self.prime == 0:
+                raise Unproved("a hint divides by something other than a positive constant prime to p")
+            return self.value(tree.left), denominator
+        return self.value(tree), 1
+
+    def whole(self, number: Number) -> Value:
+        if number.whole is None:
+            number.whole = self.prover.define(join(number.words, self.width), 0, number.maximum)
+        return number.whole
+
+    def value(self, tree: ast.expr) -> Value:
+        if (constant := constant_of(tree)) is not None:
+            return constant
+        match tree:
+            case ast.Name(id="p"):
+                return self.prime
+            case ast.Name(id=name):
+                return self.bits[name] if name in self.bits else self.whole(self.number(name))
+            case ast.Subscript(
+                value=ast.Name(id=name),
+                slice=ast.Slice(ast.Constant(int(start)), ast.Constant(int(stop)), None),
+            ):
+                return self.prover.named(join(self.number(name).words[start:stop], self.width))
+            case ast.UnaryOp(op=ast.USub(), operand=operand):
+                return -self.value(operand)
+            case ast.BinOp(left=left, op=ast.Add(), right=right):
+                return self.value(left) + self.value(right)
+            case ast.BinOp(left=left, op=ast.Sub(), right=right):
+                return self.value(left) - self.value(right)
+            case ast.BinOp(left=left, op=ast.Mult(), right=right):
+                return self.prover.product(self.value(left), self.value(right))
+            case ast.BinOp(left=left, op=ast.Pow(), right=ast.Constant(value=2)):
+                return self.prover.product(self.value(left), self.value(left))
+            case ast.Call(func=ast.Name(id="select"), args=[ast.Name(id=bit), if_set, if_clear]) if bit in self.bits:
+                return self.prover.choose(self.bits[bit], self.value(if_set), self.value(if_clear))
+        raise Unproved(f"a hint holds `{ast.unparse(tree)}`, which hints do not allow")

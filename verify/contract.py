@@ -1,0 +1,72 @@
+"""Contracts: what a function promises. They are TOML, in a file of their own or in the assembly's comments."""
+
+from __future__ import annotations
+
+import re
+import tomllib
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, ValidationError
+
+from .errors import InputError
+from .expressions import parse_number
+
+
+def _integer(value: object) -> object:
+    return parse_number(value) if isinstance(value, str) else value
+
+
+def _name(value: object) -> object:
+    return value.strip().lower().replace("_", "-") if isinstance(value, str) else value
+
+
+def register_list(value: object) -> object:
+    """Register names from a list, or from text such as "r4-r7, lr"."""
+    parts = [value] if isinstance(value, str) else value
+    if not (isinstance(parts, list | tuple) and all(isinstance(part, str) for part in parts)):
+        return value
+    names = []
+    for word in re.sub(r"\s*-\s*", "-", " ".join(parts).lower()).replace(",", " ").split():
+        span = re.fullmatch(r"([a-z])(\d\d?)-\1(\d\d?)", word)
+        names += [f"{span[1]}{i}" for i in range(int(span[2]), int(span[3]) + 1)] if span else [word]
+    return tuple(names)
+
+
+Big = Annotated[int, BeforeValidator(_integer), PlainSerializer(hex), Field(ge=0)]
+"""An integer that may be written as an expression, and is stored in hexadecimal."""
+Name = Annotated[str, BeforeValidator(_name)]
+Symbol = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+Registers = Annotated[tuple[str, ...], BeforeValidator(register_list)]
+
+
+class Contract(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    format: Literal[1] = 1
+    target: Name
+    symbol: Symbol
+    op: Name
+    prime: Big
+    montgomery_r: Big = 1
+    input_max: Big
+    output_max: Big
+    reserved: Registers = ()
+    """Neither read nor written, at any time."""
+    stack: int | None = None
+    """The most bytes of stack that it uses."""
+
+
+def explain(error: ValidationError) -> str:
+    """The first thing that is wrong, in one line."""
+    first = error.errors()[0]
+    key = ".".join(map(str, first["loc"]))
+    return f"{key}: {first['msg'].removeprefix('Value error, ')}" if key else first["msg"]
+
+
+def parse_contract(text: str, source: str) -> Contract:
+    try:
+        return Contract.model_validate(tomllib.loads(text))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{source} is not valid TOML: {error}") from None
+    except ValidationError as error:
+        raise InputError(f"{source}: {explain(error)}") from None

@@ -1,0 +1,84 @@
+"""Arithmetic expressions as people write them. They are parsed and walked, never run."""
+
+from __future__ import annotations
+
+import ast
+import re
+import unicodedata
+
+MAX_BITS = 4096
+MAX_LENGTH = 2000
+
+
+class ExpressionError(ValueError):
+    """Text that is not an expression of the kind expected."""
+
+
+def parse(text: str) -> ast.expr:
+    """The syntax tree of `text`, in which `^` is a power."""
+    if len(text) > MAX_LENGTH:
+        raise ExpressionError(f"the expression is longer than {MAX_LENGTH} characters")
+    # Formulas pasted from a paper come with superscripts, and with typographic signs.
+    plain = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹]+", r"^\g<0>", text)
+    plain = unicodedata.normalize("NFKC", plain).translate(
+        str.maketrans("\u2212\u2013\u00d7\u00b7{}", "--**()", "\ufeff")
+    )
+    try:
+        return ast.parse(" ".join(plain.replace("^", "**").split()), mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        raise ExpressionError(f"cannot read {text!r} as an arithmetic expression") from None
+
+
+def evaluate(tree: ast.expr) -> int:
+    """The value of a tree of integers, `+`, `-`, `*`, `<<` and powers."""
+    match tree:
+        case ast.Constant(value=int(value)) if not isinstance(value, bool):
+            result = value
+        case ast.UnaryOp(op=ast.USub(), operand=operand):
+            result = -evaluate(operand)
+        case ast.BinOp(left=left, op=op, right=right):
+            result = _combine(op, evaluate(left), evaluate(right))
+        case _:
+            raise ExpressionError(f"{ast.unparse(tree)} is not an integer")
+    if result.bit_length() > MAX_BITS:
+        raise ExpressionError(f"the number has more than {MAX_BITS} bits")
+    return result
+
+
+def _combine(op: ast.operator, left: int, right: int) -> int:
+    match op:
+        case ast.Add():
+            return left + right
+        case ast.Sub():
+            return left - right
+        case ast.Mult():
+            return left * right
+        case ast.Pow() | ast.LShift() if right >= 0:
+            factor, base = (1, left) if isinstance(op, ast.Pow) else (left, 2)
+            if (abs(base).bit_length() - 1) * right > MAX_BITS:
+                raise ExpressionError(f"the number has more than {MAX_BITS} bits")
+            return int(factor * base**right)
+    raise ExpressionError("only +, -, *, << and powers that are not negative may be used")
+
+
+def parse_number(text: str) -> int:
+    """The value of text such as `2^255-19`, `2**255 - 19` or `0x7f...ed`."""
+    try:
+        return evaluate(parse(text))
+    except RecursionError:
+        raise ExpressionError("the expression is nested too deeply") from None
+
+
+def describe_number(value: int) -> str:
+    """A number as a short sum of powers of two if it is one, else in hexadecimal. `parse_number` reads it."""
+    terms: list[str] = []
+    rest = value
+    while abs(rest) >> 40 and len(terms) < 5:
+        exponent = (abs(rest) * 4 // 3).bit_length() - 1
+        terms.append(f"{'-' if rest < 0 else '+'} 2^{exponent}")
+        rest += 1 << exponent if rest < 0 else -(1 << exponent)
+    if abs(rest) >> 40:
+        return hex(value)
+    if rest or not terms:
+        terms.append(f"{'-' if rest < 0 else '+'} {abs(rest)}")
+    return " ".join(terms).removeprefix("+ ")

@@ -1,0 +1,83 @@
+"""A linked ELF file: its bytes, its symbols, and the source line of each instruction."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from dataclasses import dataclass
+from functools import cached_property
+from io import BytesIO
+from pathlib import PurePath
+from typing import Any
+
+from elftools.elf.constants import SH_FLAGS
+from elftools.elf.elffile import ELFFile
+
+from .errors import Unproved
+
+
+@dataclass(frozen=True)
+class Function:
+    address: int
+    size: int
+    exported: bool
+
+
+@dataclass(frozen=True)
+class Segment:
+    address: int
+    data: bytes
+    writable: bool
+
+
+class Image:
+    def __init__(self, elf: bytes) -> None:
+        self._elf: Any = ELFFile(BytesIO(elf))
+        loaded = [
+            each for each in self._elf.iter_sections() if each["sh_flags"] & SH_FLAGS.SHF_ALLOC and each["sh_size"]
+        ]
+        self.segments = [
+            Segment(each["sh_addr"], each.data(), bool(each["sh_flags"] & SH_FLAGS.SHF_WRITE)) for each in loaded
+        ]
+        self.flash = sum(each["sh_size"] for each in loaded if each["sh_type"] != "SHT_NOBITS")
+        symbols: Any = self._elf.get_section_by_name(".symtab")
+        self.functions = {
+            # Arm marks a Thumb function in bit 0 of its address.
+            each.name: Function(each["st_value"] & ~1, each["st_size"], each["st_info"]["bind"] != "STB_LOCAL")
+            for each in symbols.iter_symbols()
+            if each["st_info"]["type"] == "STT_FUNC"
+        }
+
+    def read(self, address: int, size: int) -> bytes:
+        """Up to `size` bytes of code or constants."""
+        for segment in self.segments:
+            if not segment.writable and 0 <= address - segment.address < len(segment.data):
+                return segment.data[address - segment.address :][:size]
+        raise Unproved(f"uses address {address:#x}, which holds neither code nor a constant")
+
+    def constant(self, address: int, size: int) -> int:
+        data = self.read(address, size)
+        if len(data) < size or address % size:
+            raise Unproved(f"reads a constant at {address:#x} that is unaligned or incomplete")
+        return int.from_bytes(data, "little")
+
+    @cached_property
+    def lines(self) -> dict[int, tuple[str, int]]:
+        """The file name and line that start at each address, by rising address."""
+        found = {}
+        dwarf = self._elf.get_dwarf_info() if self._elf.has_dwarf_info() else None
+        for unit in dwarf.iter_CUs() if dwarf else []:
+            program = dwarf.line_program_for_CU(unit) if dwarf else None
+            for entry in program.get_entries() if program else []:
+                if program and entry.state and not entry.state.end_sequence:
+                    file = program["file_entry"][entry.state.file - (program["version"] < 5)]
+                    found[entry.state.address] = PurePath(file.name.decode()).name, entry.state.line
+        return dict(sorted(found.items()))
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return list(self.lines)
+
+    def where(self, address: int) -> str:
+        """`file:line`."""
+        at = bisect_right(self._line_starts, address)
+        return "{}:{}".format(*self.lines[self._line_starts[at - 1]]) if at else f"address {address:#x}"

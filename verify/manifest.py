@@ -1,0 +1,67 @@
+"""`manifest.json`: what an output folder holds."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from .contract import Big, Registers, Symbol, explain
+from .errors import InputError
+
+MANIFEST = "manifest.json"
+FileName = Annotated[str, Field(pattern=r"^[A-Za-z_]\w*\.[Sch]$")]
+
+
+class FieldEntry(BaseModel):
+    prime: Big
+    bytes: int
+    montgomery_r: Big = 1
+
+
+class FunctionEntry(BaseModel):
+    symbol: Symbol
+    op: str
+    file: FileName
+    public: bool = True
+    """Whether the header declares it."""
+    input_max: Big
+    output_max: Big
+    cycles: int
+    cycles_with_store_waits: int
+    bytes: int
+    """Code and constants of an image that holds only this function."""
+    stack: int
+    proof: Literal["proved", "tested"]
+    assumes: list[str] = []
+
+
+class Manifest(BaseModel):
+    format: Literal[1]
+    generator: str
+    command: str
+    target: str
+    timing_model: str
+    cflags: list[str]
+    reserved: Registers
+    fields: list[FieldEntry] = Field(min_length=1)
+    functions: list[FunctionEntry] = Field(min_length=1)
+    files: list[FileName]
+    instruction_hashes: dict[FileName, str] = {}
+    """Two characters for each instruction. They point to the edited line when a proof fails, and prove nothing."""
+
+    @classmethod
+    def read(cls, folder: Path) -> Manifest:
+        path = folder / MANIFEST
+        try:
+            return cls.model_validate_json(path.read_text("utf-8-sig", "replace"))
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror}. Give a folder that limbsmith wrote") from None
+        except ValidationError as error:
+            raise InputError(
+                f"{path} is damaged: {explain(error)}. Restore it, or generate into an empty folder"
+            ) from None
+
+    def to_json(self) -> str:
+        return self.model_dump_json(indent=2) + "\n"

@@ -1,0 +1,65 @@
+"""Builds a folder, tests it in the emulator, and measures each function. Cycles are modelled."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+from .architecture import Architecture, Timing
+from .check import SELF_TEST, promised
+from .errors import Unproved
+from .image import Image
+from .manifest import FunctionEntry, Manifest
+from .registry import architecture_of, specification_of
+from .replay import Replay
+from .toolchain import build
+
+TRIALS = 12
+
+
+@dataclass(frozen=True)
+class Figures:
+    symbol: str
+    cycles: int
+    flash: int
+    stack: int
+    cycles_with_store_waits: int
+
+
+def bench(folder: str | PathLike[str]) -> list[Figures]:
+    """The figures of each public function of a folder that limbsmith wrote.
+
+    Raises `InputError` if the manifest cannot be read, and `Unproved` if the code does not build or fails a test.
+    """
+    manifest = Manifest.read(Path(folder))
+    return measure(Path(folder), manifest, [each for each in manifest.functions if each.public])
+
+
+def measure(folder: Path, manifest: Manifest, entries: Sequence[FunctionEntry]) -> list[Figures]:
+    architecture, found = architecture_of(manifest.target), []
+    with build(architecture, [folder / name for name in manifest.files], manifest.reserved) as objects:
+        for entry in entries:
+            image = objects.link(only=entry.symbol)
+            if entry.symbol not in image.functions:
+                raise Unproved(f"the code does not define {entry.symbol}")
+            timing = _time(architecture, image, entry, manifest)
+            found.append(
+                Figures(entry.symbol, timing.cycles, image.flash, timing.stack, timing.cycles + timing.store_waits)
+            )
+    return found
+
+
+def _time(architecture: Architecture, image: Image, entry: FunctionEntry, manifest: Manifest) -> Timing:
+    if entry.op == SELF_TEST:
+        outcome = architecture.emulator(image).call(entry.symbol, [], {}, timed=True)
+        failure = outcome.fault or ("it reports a failure" if outcome.registers[architecture.result] else "")
+    else:
+        replay = Replay(architecture, image, specification_of(promised(entry, manifest)))
+        outcome, failure = replay.call(replay.random_inputs(), replay.disjoint, replay.random_registers(), timed=True)
+        if not failure and (found := replay.find_failure(trials=TRIALS)):
+            failure = found.failure
+    if failure or not outcome.timing:
+        raise Unproved(f"{entry.symbol} fails its test: {failure}")
+    return outcome.timing

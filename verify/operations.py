@@ -1,0 +1,172 @@
+"""The specifications of field operations."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from .claims import Number
+from .contract import Contract
+from .errors import Unproved
+from .expressions import describe_number
+from .prover.poly import Value, join
+from .specification import Parameter, Specification
+
+if TYPE_CHECKING:
+    from .execution import Execution
+
+
+@dataclass(frozen=True)
+class Operation:
+    summary: str
+    parameters: str
+    outputs: str
+    value: Callable[..., Any]
+    """The outputs, from a function that multiplies and the inputs. It serves integers and polynomials alike."""
+    r_power: int = 0
+    """The power of Montgomery's R that the value is multiplied by."""
+    exact: bool = False
+    """Whether the outputs are the value itself, and not just congruent to it."""
+    canonical: bool = False
+
+
+OPERATIONS = {
+    "mul": Operation("r = a*b{over_r} mod p", "r a b", "r", lambda times, a, b: [times(a, b)], -1),
+    "sqr": Operation("r = a^2{over_r} mod p", "r a", "r", lambda times, a: [times(a, a)], -1),
+    "add": Operation("r = a + b mod p", "r a b", "r", lambda times, a, b: [a + b]),
+    "sub": Operation("r = a - b mod p", "r a b", "r", lambda times, a, b: [a - b]),
+    "neg": Operation("r = -a mod p", "r a", "r", lambda times, a: [-a]),
+    "mul-word": Operation("r = a*w mod p, for any word w", "r a w", "r", lambda times, a, w: [times(a, w)]),
+    "select": Operation(
+        "r = b if bit 0 of flag is set, else a",
+        "r a b flag",
+        "r",
+        lambda times, a, b, flag: [a + times(flag, b - a)],
+        exact=True,
+    ),
+    "swap": Operation(
+        "exchange a and b if bit 0 of flag is set",
+        "a b flag",
+        "a b",
+        lambda times, a, b, flag: [a + times(flag, b - a), b + times(flag, a - b)],
+        exact=True,
+    ),
+    "freeze": Operation("r = a mod p, below p", "r a", "r", lambda times, a: [a], canonical=True),
+    "from-bytes": Operation(
+        "r = the little-endian number in bytes, mod p", "r bytes", "r", lambda times, bytes: [bytes]
+    ),
+    "to-bytes": Operation(
+        "bytes = a mod p, below p, little-endian", "bytes a", "bytes", lambda times, a: [a], canonical=True
+    ),
+}
+
+
+class FieldOperation(Specification):
+    """An operation that is a polynomial of low degree in its inputs."""
+
+    def __init__(self, contract: Contract, width: int, operation: Operation | None = None) -> None:
+        self.operation = operation = operation or OPERATIONS[contract.op]
+        self.width, self.outputs = width, operation.outputs.split()
+        self.summary = operation.summary.format(over_r="/R" * (contract.montgomery_r != 1))
+        self.parameters = [self._parameter(name, contract) for name in operation.parameters.split()]
+        super().__init__(contract, [each.name for each in self.parameters if each.is_read])
+
+    def _parameter(self, name: str, contract: Contract) -> Parameter:
+        is_written = name in self.outputs
+        is_read = not is_written or len(self.outputs) > 1
+        if name in ("w", "flag"):
+            return Parameter(name, "word", self.width // 8, (1 << self.width) - 1)
+        if name == "bytes":
+            size = -(-contract.prime.bit_length() // 8)
+            return Parameter(name, "bytes", size, (1 << 8 * size) - 1, is_read, is_written)
+        size = -(-max(contract.prime, contract.input_max).bit_length() // self.width) * self.width // 8
+        return Parameter(name, "number", size, contract.input_max, is_read, is_written)
+
+    def weakness(self) -> str:
+        contract = self.contract
+        if contract.input_max < self.prime - 1:
+            return "input_max leaves out some elements of the field"
+        if self.operation.canonical and contract.output_max >= self.prime:
+            return f"output_max has to be below p for {contract.op}"
+        if contract.montgomery_r % self.prime == 0:
+            return "montgomery_r is a multiple of p"
+        return ""
+
+    def _scales(self) -> tuple[int, int]:
+        """Factors of the output and of the value that make them congruent."""
+        power = self.operation.r_power
+        return self.contract.montgomery_r ** max(0, -power), self.contract.montgomery_r ** max(0, power)
+
+    def start(self, execution: Execution, inputs: Mapping[str, Sequence[Value]]) -> None:
+        for each in self.parameters:
+            if each.is_read:
+                meaning = self.algebra.variable(each.name) if execution.program.annotations.before else None
+                execution.scope.numbers[each.name] = Number(inputs[each.name], each.maximum, meaning)
+        execution.inputs = dict(execution.scope.numbers)
+
+    def finish(self, execution: Execution, outputs: Mapping[str, Value]) -> None:
+        prover, limit = execution.prover, self.contract.output_max
+        if "result" in execution.scope.numbers and not self.operation.exact:
+            (output,) = outputs.values()
+            self._finish_by_meaning(execution, output)
+            return
+        values = {name: execution.scope.whole(number) for name, number in execution.inputs.items()}
+        if "flag" in values:
+            values["flag"] = prover.unsigned(execution.inputs["flag"].words[0], 1)
+        left, right = self._scales()
+        for name, value in zip(self.outputs, self.operation.value(prover.product, **values)):
+            prover.prove_zero(
+                outputs[name] * left - value * right, 0 if self.operation.exact else self.prime, self.summary
+            )
+            if not (self.operation.exact and self.contract.input_max <= limit and "flag" in values):
+                prover.prove_range(outputs[name], 0, limit, f"{name} <= {describe_number(limit)}")
+
+    def _finish_by_meaning(self, execution: Execution, output: Value) -> None:
+        """The hints have followed the whole computation, and called its end `result`."""
+        result, (left, right) = execution.scope.numbers["result"], self._scales()
+        execution.prover.prove_zero(output - join(result.words, self.width), 0, "the output is the hints' result")
+        if result.maximum > self.contract.output_max:
+            raise Unproved(f"cannot show that the result is at most {describe_number(self.contract.output_max)}")
+        (value,) = self.operation.value(operator.mul, **self.algebra.variables)
+        if not result.meaning or any(each * left != value * right for each in result.meaning):
+            raise Unproved(f"the claims do not add up to {self.summary}")
+
+    def expected(self, inputs: Mapping[str, int]) -> list[int]:
+        values = {name: value & 1 if name == "flag" else value for name, value in inputs.items()}
+        return list(self.operation.value(operator.mul, **values))
+
+    def mistake(self, inputs: Mapping[str, int], outputs: Mapping[str, int], status: int) -> str:
+        left, right = self._scales()
+        for name, value in zip(self.outputs, self.expected(inputs)):
+            wanted = value if self.operation.exact else value * right * pow(left, -1, self.prime) % self.prime
+            if (outputs[name] if self.operation.exact else outputs[name] % self.prime) != wanted:
+                return f"{name} is {outputs[name]:#x}, and should be {wanted:#x}" + " mod p" * (
+                    not self.operation.exact
+                )
+            if outputs[name] > self.contract.output_max:
+                return f"{name} is {outputs[name]:#x}, above output_max"
+        return ""
+
+
+class Inversion(FieldOperation):
+    repeats = True
+    assumes = ("Fermat's little theorem, by which a^(p-2) is the inverse",)
+
+    def __init__(self, contract: Contract, width: int) -> None:
+        summary = (
+            "r = a^(p-2) mod p, which is 1/a, or 0 for 0"
+            if contract.montgomery_r == 1
+            else "r = R^2/a mod p, or 0 for 0"
+        )
+        super().__init__(
+            contract, width, Operation(summary, "r a", "r", lambda times, a: [a ** (contract.prime - 2)], 2)
+        )
+
+    def finish(self, execution: Execution, outputs: Mapping[str, Value]) -> None:
+        execution.scope.number("result")
+        super().finish(execution, outputs)
+
+    def expected(self, inputs: Mapping[str, int]) -> list[int]:
+        return [pow(inputs["a"], self.prime - 2, self.prime)]

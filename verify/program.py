@@ -1,0 +1,43 @@
+"""Linked code with its hints, and single steps of symbolic execution."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+
+from .annotations import Annotations, Source
+from .architecture import Architecture
+from .claims import Scope
+from .errors import Unproved
+from .image import Image
+from .state import State
+
+
+class Program:
+    def __init__(self, architecture: Architecture, image: Image, sources: Sequence[Source]) -> None:
+        self.architecture, self.image = architecture, image
+        self.annotations = Annotations()
+        for source in sources:
+            self.annotations.add(source, image)
+        self.instruction = cache(lambda address: architecture.decode(image, address))
+        self._where = cache(image.where)
+
+    def step(self, address: int, state: State, scope: Scope) -> int:
+        """Execute one instruction, give its results their tags, and return the next address."""
+        state.prover.where = self._where(address)
+        try:
+            instruction = self.instruction(address)
+            following: int = instruction.execute(state)
+            tags = self.annotations.tags.get(address, [])
+            if len(tags) > len(instruction.results):
+                raise Unproved("the line has a tag for a result that its instruction does not have")
+            for register, names in zip(instruction.results, tags):
+                for name, index in names:
+                    if index is None:
+                        scope.bits[name] = state.prover.unsigned(state.read(register), 1)
+                    else:
+                        state.write(register, scope.tag(name, index, state.unsigned(register)))
+        except Unproved as error:
+            error.where = error.where or state.prover.where
+            raise
+        return following

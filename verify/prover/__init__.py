@@ -1,0 +1,1 @@
+"""The proof rules. They know words and polynomials, and no instruction set."""

@@ -1,0 +1,202 @@
+"""Symbols, and all that is known about them.
+
+A symbol has an interval, and is free or defined by a polynomial. It also has a value in each of several
+concrete runs, the witnesses. Every interval and fact is checked against them, which shows that the
+assumptions can be met and guards the rules themselves. Witnesses never prove anything.
+"""
+
+from __future__ import annotations
+
+import heapq
+import random
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from math import prod
+from typing import NamedTuple
+
+from ..errors import Unproved
+from .poly import (
+    Monomial,
+    Poly,
+    Terms,
+    Value,
+    from_terms,
+    join,
+    product,
+    symbol_poly,
+    symbols_of,
+    terms_of,
+    times,
+)
+
+WITNESSES = 6
+MAX_TERMS = 3_000_000
+Witnesses = tuple[int, ...]
+
+
+class Fact(NamedTuple):
+    """low <= poly <= high."""
+
+    poly: Value
+    low: int
+    high: int
+
+
+@dataclass(slots=True)
+class Symbol:
+    low: int
+    high: int
+    witnesses: Witnesses
+    secret: bool
+    rank: int
+    """Definitions are substituted in falling rank, so that carries cancel as early as they can."""
+    where: str
+    definition: Value | None = None
+    facts: list[Fact] = field(default_factory=list)
+
+
+class Symbols:
+    def __init__(self) -> None:
+        self.table: list[Symbol] = []
+        self.bits: set[int] = set()
+        """The symbols that are 0 or 1."""
+        self.where = ""
+        """The source line that new symbols come from."""
+        self._random = random.Random(0)
+        self._sealed = -(1 << 30)
+
+    def _new(self, low: int, high: int, witnesses: Witnesses, secret: bool) -> Poly:
+        assert low <= min(witnesses) and max(witnesses) <= high, "a witness is outside its interval"
+        index = len(self.table)
+        self.table.append(Symbol(low, high, witnesses, secret, index, self.where))
+        if low >= 0 and high <= 1:
+            self.bits.add(index)
+        return symbol_poly(index)
+
+    def _samples(self, maximum: int) -> Witnesses:
+        return (maximum, 0, *(self._random.randint(0, maximum) for _ in range(WITNESSES - 2)))
+
+    def unknown(self, maximum: int, secret: bool = True) -> Poly:
+        """Any integer from 0 to `maximum`."""
+        return self._new(0, maximum, self._samples(maximum), secret)
+
+    def unknown_number(self, words: int, width: int, maximum: int) -> list[Poly]:
+        """The words of any number up to `maximum`. With `unknown`, the only way to assume anything."""
+        samples, ones = self._samples(maximum), (1 << width) - 1
+        result = [
+            self._new(0, min(ones, maximum >> shift), tuple([each >> shift & ones for each in samples]), True)
+            for shift in range(0, words * width, width)
+        ]
+        if maximum & (maximum + 1):
+            fact = Fact(join(result, width), 0, maximum)
+            for symbol in self.table[-words:]:
+                symbol.facts.append(fact)
+        return result
+
+    def derived(self, low: int, high: int, witnesses: Iterable[int], *parents: Value) -> Poly:
+        """A free symbol for some function of `parents`, whose range the caller knows."""
+        return self._new(low, high, tuple(witnesses), any(map(self.is_secret, parents)))
+
+    def define(self, x: Value, low: int | None = None, high: int | None = None) -> Poly:
+        """A symbol equal to `x`. The caller vouches for `low` and `high`."""
+        least, most = self.range(x)
+        least, most = least if low is None else max(least, low), most if high is None else min(most, high)
+        symbol = self.derived(least, most, self.witnesses(x), x)
+        self.table[-1].definition = x
+        return symbol
+
+    def record(self, holders: Value, x: Value, low: int, high: int) -> None:
+        """Note that low <= x <= high, which the caller vouches for, with each symbol of `holders`."""
+        assert all(low <= each <= high for each in self.witnesses(x)), "a witness violates a fact"
+        fact = Fact(x, low, high)
+        for symbol in symbols_of(holders):
+            self.table[symbol].facts.append(fact)
+
+    def seal(self, words: Sequence[Poly], width: int, maximum: int, value: Value | None) -> None:
+        """Forget how a number was computed. What stays is its proved `maximum`, and its `value` if that is exact."""
+        for i, word in enumerate(words):
+            (index,) = symbols_of(word)
+            symbol = self.table[index]
+            symbol.definition, symbol.facts = None, []
+            symbol.high = min(symbol.high, maximum >> width * i)
+            self._sealed += 1
+            symbol.rank = self._sealed
+        number = join(words, width)
+        self.record(number, number, 0, maximum)
+        if value is not None:
+            # The low word stands for the whole equation, so rewriting passes through it in one step.
+            self.record(number, number - value, 0, 0)
+            self.table[min(symbols_of(words[0]))].definition = value - (number - words[0])
+
+    def is_secret(self, x: Value) -> bool:
+        return any(self.table[symbol].secret for monomial in terms_of(x) for symbol in monomial)
+
+    def product(self, x: Value, y: Value) -> Value:
+        return product(x, y, self.bits)
+
+    def witnesses(self, x: Value) -> Witnesses:
+        sums = [0] * WITNESSES
+        for monomial, coefficient in terms_of(x).items():
+            factors = [self.table[symbol].witnesses for symbol in monomial]
+            values = factors[0] if len(factors) == 1 else map(prod, zip(*factors)) if factors else [1] * WITNESSES
+            sums = [partial + coefficient * value for partial, value in zip(sums, values)]
+        return tuple(sums)
+
+    def range(self, x: Value) -> tuple[int, int]:
+        """Bounds by interval arithmetic."""
+        if isinstance(x, int):
+            return x, x
+        low = high = 0
+        for monomial, coefficient in x.terms.items():
+            least = most = coefficient
+            for index in monomial:
+                symbol = self.table[index]
+                corners = least * symbol.low, least * symbol.high, most * symbol.low, most * symbol.high
+                least, most = min(corners), max(corners)
+            low, high = low + least, high + most
+        return low, high
+
+    def rewrite(self, x: Value, modulus: int = 0, steps: int = -1) -> tuple[Value, Value]:
+        """Substitute definitions, at most `steps` of them.
+
+        Returns (rest, multiple), whose sum is `x`. Terms that `modulus` divides go to `multiple` as they appear.
+        """
+        table = self.table
+        waiting: dict[int, Terms] = {}
+        heap: list[tuple[int, int]] = []
+        rest: Terms = {}
+        multiple: Terms = {}
+
+        def add(monomial: Monomial, coefficient: int) -> None:
+            newest = -1
+            for symbol in monomial:
+                if table[symbol].definition is not None and (newest < 0 or table[symbol].rank > table[newest].rank):
+                    newest = symbol
+            if newest >= 0 and newest not in waiting:
+                waiting[newest] = {}
+                heapq.heappush(heap, (-table[newest].rank, newest))
+            terms = rest if newest < 0 else waiting[newest]
+            terms[monomial] = terms.get(monomial, 0) + coefficient
+
+        for monomial, coefficient in terms_of(x).items():
+            add(monomial, coefficient)
+        made = 0
+        while heap and steps:
+            symbol = heapq.heappop(heap)[1]
+            definition = terms_of(table[symbol].definition or 0)
+            for monomial, coefficient in waiting.pop(symbol).items():
+                if modulus and coefficient % modulus == 0:
+                    multiple[monomial] = multiple.get(monomial, 0) + coefficient
+                elif coefficient:
+                    at = monomial.index(symbol)
+                    for other, factor in definition.items():
+                        add(times(monomial[:at] + monomial[at + 1 :], other, self.bits), coefficient * factor)
+                    made += len(definition)
+            steps -= 1
+            if made > MAX_TERMS:
+                raise Unproved("the polynomials grow too large without a hint")
+        for terms in waiting.values():
+            rest |= terms
+        for monomial in [each for each in rest if modulus and rest[each] % modulus == 0]:
+            multiple[monomial] = multiple.get(monomial, 0) + rest.pop(monomial)
+        return from_terms(rest), from_terms(multiple)

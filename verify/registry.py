@@ -1,0 +1,35 @@
+"""The architectures and specifications, by name."""
+
+from __future__ import annotations
+
+from .architecture import Architecture
+from .contract import Contract
+from .errors import InputError
+from .operations import OPERATIONS, FieldOperation, Inversion
+from .rfc7748 import CURVES, Ladder
+from .specification import Specification
+from .thumb2 import CortexM4
+
+ARCHITECTURES: dict[str, Architecture] = {each.name: each for each in [CortexM4()]}
+SPECIFICATIONS: dict[str, type[FieldOperation] | type[Ladder]] = {
+    **dict.fromkeys(OPERATIONS, FieldOperation),
+    "invert": Inversion,
+    **{name + suffix: Ladder for name in CURVES for suffix in ("", "-public")},
+}
+
+
+def architecture_of(target: str) -> Architecture:
+    if target not in ARCHITECTURES:
+        raise InputError(f"unknown target {target!r}. Choose from: {', '.join(ARCHITECTURES)}")
+    return ARCHITECTURES[target]
+
+
+def specification_of(contract: Contract) -> Specification:
+    architecture = architecture_of(contract.target)
+    if contract.op not in SPECIFICATIONS:
+        raise InputError(f"unknown operation {contract.op!r}. Choose from: {', '.join(SPECIFICATIONS)}")
+    if unknown := [name for name in contract.reserved if name not in architecture.registers]:
+        raise InputError(f"{contract.target} has no register {unknown[0]} to reserve")
+    if contract.prime < 3 or contract.prime % 2 == 0:
+        raise InputError("the prime has to be odd, and at least 3")
+    return SPECIFICATIONS[contract.op](contract, architecture.width)

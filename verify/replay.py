@@ -1,0 +1,142 @@
+"""Concrete runs: the search for an input that fails, and the calls that benchmarks time."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, cycle, islice
+
+from .architecture import Architecture, Outcome
+from .execution import Overlap, overlaps
+from .image import Image
+from .specification import Parameter, Specification
+
+TRIALS = {False: 3000, True: 60}
+"""How many inputs to try, by whether the function is a long one."""
+
+
+@dataclass(frozen=True)
+class Counterexample:
+    """A call that goes wrong when it is replayed."""
+
+    inputs: dict[str, str]
+    """Numbers in hexadecimal with `0x`; byte strings in hexadecimal, first byte first."""
+    same_buffers: list[str]
+    registers: dict[str, str]
+    """The other registers and the flags on entry, where the failure depends on them."""
+    failure: str
+
+
+class Replay:
+    def __init__(self, architecture: Architecture, image: Image, specification: Specification) -> None:
+        self.architecture, self.specification = architecture, specification
+        self.emulator = architecture.emulator(image)
+        self.parameters = specification.parameters
+        self.random = random.Random(0)
+        self.disjoint = next(overlaps(self.parameters))
+
+    def call(
+        self, inputs: Mapping[str, int], overlap: Overlap, others: Mapping[str, int], timed: bool = False
+    ) -> tuple[Outcome, str]:
+        """The outcome, and what is wrong with it, if anything."""
+        firsts, registers = list(dict.fromkeys(overlap.values())), dict(others)
+        buffers = [self._buffer(first, inputs, overlap) for first in firsts]
+        for each, register in zip(self.parameters, self.architecture.arguments):
+            is_word = each.kind == "word"
+            registers[register] = (
+                inputs[each.name] if is_word else self.emulator.address_of(firsts.index(overlap[each.name]))
+            )
+        outcome = self.emulator.call(self.specification.contract.symbol, buffers, registers, timed)
+        after = {name: outcome.buffers[firsts.index(first)] for name, first in overlap.items()}
+        outputs = {
+            each.name: int.from_bytes(after[each.name][: each.size], "little")
+            for each in self.parameters
+            if each.is_written
+        }
+        written = {overlap[name] for name in outputs}
+        kept = [*self.architecture.callee_saved, *self.specification.contract.reserved]
+        failures = chain(
+            [outcome.fault],
+            (
+                f"it changes {name}"
+                for name in kept
+                if outcome.registers[name] != registers.get(name, outcome.registers[name])
+            ),
+            (
+                f"it changes its input {first}"
+                for first, before in zip(firsts, buffers)
+                if first not in written and after[first] != before
+            ),
+            [self.specification.mistake(inputs, outputs, outcome.registers[self.architecture.result])],
+        )
+        return outcome, next(filter(None, failures), "")
+
+    def _buffer(self, first: str, inputs: Mapping[str, int], overlap: Overlap) -> bytes:
+        users = [each for each in self.parameters if overlap.get(each.name) == first]
+        content = b"".join(
+            inputs[each.name].to_bytes(each.size, "little") for each in [each for each in users if each.is_read][:1]
+        )
+        return content.ljust(max(each.size for each in users), b"\x5a")
+
+    def random_inputs(self) -> dict[str, int]:
+        return {each.name: self.random.randint(0, each.maximum) for each in self.parameters if each.is_read}
+
+    def random_registers(self) -> dict[str, int]:
+        return {
+            name: self.random.getrandbits(1 if name.isupper() else self.architecture.width)
+            for name in self.architecture.registers
+        }
+
+    def find_failure(
+        self, guesses: Sequence[tuple[Mapping[str, int], Overlap]] = (), trials: int | None = None
+    ) -> Counterexample | None:
+        """Try the prover's guesses, then random inputs, then inputs made of extreme words."""
+        drawn = zip(self._candidates(), cycle([self.disjoint] * 4 + list(overlaps(self.parameters))))
+        for values, overlap in chain(guesses, islice(drawn, trials or TRIALS[self.specification.repeats])):
+            inputs, registers = self._consistent(values, overlap), self.random_registers()
+            if failure := self.call(inputs, overlap, registers)[1]:
+                quiet = self.call(inputs, overlap, dict.fromkeys(registers, 0))[1]
+                apart = self.call(inputs, self.disjoint, registers)[1]
+                shared = [f"{name} = {first}" for name, first in overlap.items() if name != first and apart != failure]
+                relevant = {name: hex(value) for name, value in registers.items() if quiet != failure}
+                return Counterexample(self._spelled(inputs), shared, relevant, failure)
+        return None
+
+    def _consistent(self, values: Mapping[str, int], overlap: Overlap) -> dict[str, int]:
+        """Inputs within their bounds, and equal where they share a buffer."""
+        by_buffer: dict[str, int] = {}
+        return {
+            each.name: by_buffer.setdefault(overlap.get(each.name, each.name), values[each.name] % (each.maximum + 1))
+            for each in self.parameters
+            if each.is_read
+        }
+
+    def _spelled(self, inputs: Mapping[str, int]) -> dict[str, str]:
+        return {
+            each.name: inputs[each.name].to_bytes(each.size, "little").hex()
+            if each.kind in ("bytes", "bits")
+            else hex(inputs[each.name])
+            for each in self.parameters
+            if each.is_read
+        }
+
+    def _candidates(self) -> Iterator[dict[str, int]]:
+        yield from (self.random_inputs() for _ in range(8))
+        while True:
+            inputs: dict[str, int] = {}
+            for each in self.parameters:
+                if each.is_read:
+                    inputs[each.name] = self._extreme(each, list(inputs.values()))
+            yield inputs
+
+    def _extreme(self, parameter: Parameter, earlier: Sequence[int]) -> int:
+        choice, width, prime = self.random.choice, self.architecture.width, self.specification.prime
+        if self.random.random() < 0.4:
+            landmarks = [0, prime, 2 * prime, 1 << prime.bit_length(), parameter.maximum, *earlier]
+            landmarks += [each - value for each in landmarks[1:5] for value in earlier]
+            return choice(landmarks) + choice([0, 1, -1, self.random.randint(-64, 64)])
+        top = 1 << width - 1
+        words = [0, 0, 1, 2 * top - 1, 2 * top - 1, 2 * top - 2, top, top - 1, self.random.getrandbits(width)]
+        palette = [choice(words) for _ in range(choice([2, 3, 9]))]
+        return sum(choice(palette) << shift for shift in range(0, 8 * parameter.size, width))

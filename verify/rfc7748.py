@@ -1,0 +1,181 @@
+"""The specification of X25519, from section 5 of RFC 7748."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from .annotations import Invariant
+from .claims import Number
+from .contract import Contract
+from .errors import Unproved
+from .meaning import Meaning, Polynomial, Steering
+from .prover.poly import Value, join
+from .specification import Parameter, Specification
+
+if TYPE_CHECKING:
+    from .execution import Execution
+
+STATE = ("x2", "z2", "x3", "z3")
+
+
+@dataclass(frozen=True)
+class Curve:
+    prime: int
+    a24: int
+    bits: int
+    cleared_bits: int
+    base: int
+
+    @property
+    def size(self) -> int:
+        return (self.bits + 7) // 8
+
+
+CURVES = {"x25519": Curve(2**255 - 19, 121665, 255, 3, 9)}
+
+
+def ladder_step(curve: Curve, swap: int, x1: Any, x2: Any, z2: Any, x3: Any, z3: Any) -> tuple[Any, ...]:
+    """One turn of the RFC's loop, on integers or polynomials."""
+    if swap:
+        x2, z2, x3, z3 = x3, z3, x2, z2
+    a, b, c, d = x2 + z2, x2 - z2, x3 + z3, x3 - z3
+    aa, bb, da, cb = a * a, b * b, d * a, c * b
+    e = aa - bb
+    return aa * bb, e * (aa + curve.a24 * e), (da + cb) ** 2, x1 * (da - cb) ** 2
+
+
+def reference(curve: Curve, scalar: int, u: int) -> int:
+    k = scalar % (1 << curve.bits) >> curve.cleared_bits << curve.cleared_bits | 1 << curve.bits - 1
+    u %= 1 << curve.bits
+    state: Sequence[int] = 1, 0, u, 1
+    for t in reversed(range(curve.bits)):
+        state = [each % curve.prime for each in ladder_step(curve, (k >> t ^ k >> t + 1) & 1, u, *state)]
+    return state[0] * pow(state[1], curve.prime - 2, curve.prime) % curve.prime
+
+
+@dataclass
+class Progress:
+    """How far one execution has come. Between invariants, the RFC's state is four free variables."""
+
+    swaps: list[Value]
+    """The RFC's `swap` in each step that is still to come, the next one last."""
+    started: bool = False
+    status: Value | None = None
+
+
+class Ladder(Specification):
+    wipes = repeats = True
+
+    def __init__(self, contract: Contract, width: int) -> None:
+        super().__init__(contract, ("x1", *STATE))
+        name = contract.op.removesuffix("-public")
+        self.curve, self.width, self.returns_status = CURVES[name], width, name == contract.op
+        size, most = self.curve.size, (1 << 8 * self.curve.size) - 1
+        self.parameters = [
+            Parameter("shared" if self.returns_status else "pub", "bytes", size, most, False, True),
+            Parameter("secret", "bits", size, most),
+            *[Parameter("peer", "bytes", size, most)] * self.returns_status,
+        ]
+        self.summary = f"shared = {name.upper()}(secret, peer) of RFC 7748; returns -1 if that is all zeros, else 0"
+        if not self.returns_status:
+            self.summary = f"pub = {name.upper()}(secret, {self.curve.base}) of RFC 7748"
+        self._after_step = cache(self._step_meanings)
+
+    def weakness(self) -> str:
+        if (self.prime, self.contract.montgomery_r) != (self.curve.prime, 1):
+            return f"that is not the field of {self.contract.op}"
+        if self.contract.input_max < self.parameters[0].maximum or self.contract.output_max >= self.prime:
+            return f"{self.contract.op} has to take all byte strings, and give a result below p"
+        return ""
+
+    def start(self, execution: Execution, inputs: Mapping[str, Sequence[Value]]) -> None:
+        prover, curve, width = execution.prover, self.curve, self.width
+        k = [prover.field(inputs["secret"][t // width], t % width, 1) for t in range(curve.bits)]
+        k[: curve.cleared_bits] = [0] * curve.cleared_bits
+        k[-1:] = [1, 0]
+        execution.progress = Progress([prover.bitwise("xor", k[t], k[t + 1], 1) for t in range(curve.bits)])
+        *low, top = inputs.get("peer", [curve.base, 0])
+        u = [*low, prover.unsigned(top, (curve.bits - 1) % width + 1)]
+        execution.scope.numbers["u"] = Number(u, (1 << curve.bits) - 1, self.algebra.variable("x1"))
+
+    def steering(self, execution: Execution, bit: Value) -> Steering:
+        progress: Progress = execution.progress
+        if progress.started and progress.swaps and not isinstance(bit, int):
+            return (0, 1) if execution.prover.rewrite(bit - progress.swaps[-1])[0] == 0 else None
+        return super().steering(execution, bit)
+
+    def _step_meanings(self, started: bool) -> dict[str, Meaning]:
+        """The RFC's state at the start, or one step on from the variables."""
+        x1, one = self.algebra.variables["x1"], self.algebra.ring(1)
+        cases: list[Sequence[Polynomial]] = [(one, 0 * one, x1, one)] * 2
+        if started:
+            cases = [ladder_step(self.curve, swap, *self.algebra.variables.values()) for swap in (0, 1)]
+        return {"x1": (x1, x1), **dict(zip(STATE, zip(cases[0], cases[1])))}
+
+    def invariant(self, execution: Execution, hint: Invariant) -> None:
+        """Check that the code is one RFC step further on, and let the variables stand for that new state."""
+        progress: Progress = execution.progress
+        if progress.started and not progress.swaps:
+            raise Unproved(f"the ladder takes more than {self.curve.bits} steps")
+        swap = progress.swaps.pop() if progress.started else 0
+        now, variables = (
+            self._after_step(progress.started),
+            {name: self.algebra.variable(name) for name in ("x1", *STATE)},
+        )
+        kept = {}
+        for name, tree in hint.values.items():
+            number, wanted = execution.scope.number(name), self.algebra.of(tree, now, lambda _: None)
+            cases = [swap] if isinstance(swap, int) else [0, 1]
+            if not (number.meaning and wanted and all(number.meaning[i] == wanted[i] for i in cases)):
+                step = f"after the step for bit {len(progress.swaps)}" if progress.started else "at the start"
+                raise Unproved(f"{name} is not what RFC 7748 and the invariant make it {step}")
+            kept[name] = replace(number, meaning=self.algebra.of(tree, variables, lambda _: None))
+        # Any other number's meaning is in terms of the variables as they were.
+        execution.scope.numbers, progress.started = kept, True
+
+    def finish(self, execution: Execution, outputs: Mapping[str, Value]) -> None:
+        progress: Progress = execution.progress
+        if progress.swaps:
+            raise Unproved(f"the ladder stops {len(progress.swaps)} steps short")
+        result, variables = execution.scope.number("result"), self.algebra.variables
+        # The scalar is even, so the RFC's last conditional swap does nothing.
+        if (
+            result.meaning != (variables["x2"] * variables["z2"] ** (self.prime - 2),) * 2
+            or result.maximum >= self.prime
+        ):
+            raise Unproved("the claims do not add up to x2 * z2^(p-2), below p")
+        (output,) = outputs.values()
+        execution.prover.prove_zero(output - join(result.words, self.width), 0, "the output bytes are the result")
+        if self.returns_status:
+            self._prove_status(execution, execution.state.unsigned(execution.program.architecture.result))
+
+    def _prove_status(self, execution: Execution, status: Value) -> None:
+        prover, what = execution.prover, "it returns -1 for a zero result, and else 0"
+        result, is_zero = join(execution.scope.number("result").words, self.width), prover.unsigned(status, 1)
+        prover.prove_zero(status - is_zero * ((1 << self.width) - 1), 0, what)
+        prover.prove_range(prover.product(is_zero, result), 0, 0, what)
+        prover.prove_range(result + is_zero, 1, self.prime, what)
+        execution.progress.status = status
+
+    def is_declassified(self, execution: Execution, value: Value) -> bool:
+        """Only whether the result is zero, which the return code tells anyway."""
+        word = execution.prover.unsigned(value, self.width)
+        if execution.progress.status is None:
+            try:
+                self._prove_status(execution, word)
+            except Unproved:
+                return False
+        return bool(word == execution.progress.status)
+
+    def mistake(self, inputs: Mapping[str, int], outputs: Mapping[str, int], status: int) -> str:
+        ((name, output),) = outputs.items()
+        wanted = reference(self.curve, inputs["secret"], inputs.get("peer", self.curve.base))
+        if output != wanted:
+            found, right = (each.to_bytes(self.curve.size, "little").hex() for each in (output, wanted))
+            return f"{name} is {found}, and should be {right}"
+        if self.returns_status and status != (0 if wanted else (1 << self.width) - 1):
+            return f"it returns {status:#x} where the result is {'not ' * bool(wanted)}zero"
+        return ""

@@ -1,0 +1,76 @@
+"""What the verifier holds a function to. Specifications are its own, and owe nothing to the generator."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from .annotations import Invariant
+from .contract import Contract
+from .errors import Unproved
+from .meaning import Algebra, Steering
+from .prover.poly import Value
+
+if TYPE_CHECKING:
+    from .execution import Execution
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    kind: Literal["number", "bytes", "bits", "word"]
+    """A pointer to aligned words, to bytes, or to bytes that are followed bit by bit; or a word in a register."""
+    size: int
+    """In bytes."""
+    maximum: int
+    """The largest value on entry."""
+    is_read: bool = True
+    is_written: bool = False
+
+
+class Specification(ABC):
+    parameters: Sequence[Parameter]
+    summary: str
+    returns_status: bool = False
+    wipes: bool = False
+    """Whether it has to leave no secret on the stack or in a register."""
+    repeats: bool = False
+    """Whether its code runs many times over, so that stages are worth proving once."""
+    assumes: Sequence[str] = ()
+
+    def __init__(self, contract: Contract, variables: Sequence[str]) -> None:
+        self.contract, self.prime = contract, contract.prime
+        self._variables = variables
+        self._algebra: Algebra | None = None
+
+    @property
+    def algebra(self) -> Algebra:
+        self._algebra = self._algebra or Algebra(self.prime, self._variables)
+        return self._algebra
+
+    @abstractmethod
+    def weakness(self) -> str:
+        """Why the contract promises less than the operation requires, if it does."""
+
+    @abstractmethod
+    def start(self, execution: Execution, inputs: Mapping[str, Sequence[Value]]) -> None:
+        """Name the inputs for the hints."""
+
+    @abstractmethod
+    def finish(self, execution: Execution, outputs: Mapping[str, Value]) -> None:
+        """Prove the outputs right."""
+
+    @abstractmethod
+    def mistake(self, inputs: Mapping[str, int], outputs: Mapping[str, int], status: int) -> str:
+        """What is wrong with the outputs of one concrete run, if anything."""
+
+    def invariant(self, execution: Execution, hint: Invariant) -> None:
+        raise Unproved(f"{self.contract.op} has no loop invariant")
+
+    def steering(self, execution: Execution, bit: Value) -> Steering:
+        return (bit, bit) if isinstance(bit, int) else None
+
+    def is_declassified(self, execution: Execution, value: Value) -> bool:
+        return False

@@ -1,0 +1,37 @@
+"""Thumb-2 on the Cortex-M4, under the AAPCS."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..architecture import RETURN, Architecture
+from ..image import Image
+from ..state import ReturnAddress, State
+from .decode import decode
+from .emulator import FLAG_BITS, REGISTERS, Emulator
+from .semantics import Instruction
+
+
+class CortexM4(Architecture):
+    name = "cortex-m4"
+    width = 32
+    model = "Cortex-M4 with no wait states"
+    clang_flags = ("--target=thumbv7em-none-eabi", "-mcpu=cortex-m4", "-mfloat-abi=soft")
+    registers = (*(name for name in REGISTERS if name != "sp"), *FLAG_BITS)
+    stack_pointer = "sp"
+    arguments = ("r0", "r1", "r2", "r3")
+    result = "r0"
+    callee_saved = (*(f"r{i}" for i in range(4, 12)), *(f"s{i}" for i in range(16, 32)))
+
+    def reserving(self, registers: Sequence[str]) -> list[str]:
+        # clang can reserve no other register on Arm.
+        return ["-ffixed-r9"] if "r9" in registers else []
+
+    def enter(self, state: State) -> None:
+        state.write("lr", ReturnAddress(RETURN | 1))
+
+    def decode(self, image: Image, address: int) -> Instruction:
+        return Instruction(decode(image.read(address, 4), address))
+
+    def emulator(self, image: Image) -> Emulator:
+        return Emulator(image)

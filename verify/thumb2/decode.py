@@ -1,0 +1,121 @@
+"""Decodes Thumb-2 with Capstone, and accepts only the operand forms that it knows."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+import capstone
+
+from ..errors import Unproved
+
+CONDITIONS = ("eq", "ne", "hs", "lo", "mi", "pl", "vs", "vc", "hi", "ls", "ge", "lt", "gt", "le", "al", "")
+FLAG_SETTERS = {"add", "adc", "sub", "sbc", "rsb", "and", "orr", "eor", "bic", "orn", "mov", "mvn", "mul"}
+FLAG_SETTERS |= {"lsl", "lsr", "asr", "ror", "rrx"}
+
+_ALIASES = {"sb": "r9", "sl": "r10", "fp": "r11", "ip": "r12"}
+_REGISTER = r"(?:[rsd]\d+|sp|lr|pc)"
+_NUMBER = r"#(-?(?:0x[0-9a-f]+|\d+))"
+_MEMORY = rf"\[({_REGISTER})(?:, {_NUMBER}|, ({_REGISTER})(?:, lsl #(\d))?)?\](!)?(?:, {_NUMBER})?"
+
+
+@dataclass(frozen=True)
+class Shifted:
+    register: str
+    kind: str
+    amount: int
+
+
+@dataclass(frozen=True)
+class Memory:
+    base: str
+    offset: int = 0
+    index: str = ""
+    scale: int = 0
+    step: int | None = None
+    """What is added to the base afterwards, if it is written back."""
+
+
+Operand = str | int | Shifted | Memory
+
+
+@dataclass(frozen=True)
+class Decoded:
+    address: int
+    size: int
+    text: str
+    name: str
+    """The mnemonic without its S, its condition or its width."""
+    sets_flags: bool = False
+    condition: str = ""
+    operands: tuple[Operand, ...] = ()
+    """A register list is flattened after its base, which is a `Memory`."""
+    recognised: bool = True
+
+
+@cache
+def _capstone() -> capstone.Cs:
+    return capstone.Cs(capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | capstone.CS_MODE_MCLASS)
+
+
+def decode(code: bytes, address: int) -> Decoded:
+    first = int.from_bytes(code[:2], "little")
+    if first >> 8 == 0xBF and first & 0xF:
+        # Capstone would carry an IT block over to whatever it is asked next.
+        return _if_then(first, address)
+    for _, size, mnemonic, operands in _capstone().disasm_lite(code, address, 1):
+        name, sets_flags, condition = _split_mnemonic(mnemonic.removesuffix(".w"))
+        parsed = _operands(name, re.sub(r"\b(sb|sl|fp|ip)\b", lambda match: _ALIASES[match[0]], operands))
+        name = {"push": "stmdb", "pop": "ldm"}.get(name, name)
+        return Decoded(
+            address,
+            size,
+            f"{mnemonic} {operands}".strip(),
+            name,
+            sets_flags,
+            condition,
+            parsed or (),
+            parsed is not None,
+        )
+    raise Unproved(f"the bytes {code.hex(' ', 2)} are not an instruction")
+
+
+def _if_then(halfword: int, address: int) -> Decoded:
+    base, mask = halfword >> 4 & 0xF, halfword & 0xF
+    count = 4 - ((mask & -mask).bit_length() - 1)
+    conditions = [base] + [base & 0xE | mask >> 3 - i & 1 for i in range(count - 1)]
+    names = tuple(CONDITIONS[each] for each in conditions)
+    return Decoded(address, 2, f"it {' '.join(names)}", "it", operands=names, recognised=all(names))
+
+
+def _split_mnemonic(mnemonic: str) -> tuple[str, bool, str]:
+    if mnemonic[0] == "b" and mnemonic[1:] and mnemonic[1:] in CONDITIONS:
+        return "b", False, mnemonic[1:]
+    if mnemonic.endswith("s") and mnemonic[:-1] in FLAG_SETTERS:
+        return mnemonic[:-1], True, ""
+    return mnemonic, mnemonic in ("cmp", "cmn", "tst", "teq"), ""
+
+
+def _operands(name: str, text: str) -> tuple[Operand, ...] | None:
+    if listed := re.fullmatch(rf"(?:({_REGISTER})(!)?, )?\{{({_REGISTER}(?:, {_REGISTER})*)\}}", text):
+        registers = listed[3].split(", ")
+        size = sum(8 if each[0] == "d" else 4 for each in registers) * (-1 if name.endswith(("db", "push")) else 1)
+        moves = listed[2] or not listed[1]
+        return Memory(listed[1] or "sp", min(size, 0), step=size if moves else None), *registers
+    found: list[Operand] = []
+    while text:
+        if match := re.match(rf"({_REGISTER}), (?:(lsl|lsr|asr|ror) {_NUMBER}|rrx)$", text):
+            found.append(Shifted(match[1], match[2] or "rrx", int(match[3] or "1", 0)))
+        elif match := re.match(rf"({_REGISTER})(?:, |$)", text):
+            found.append(match[1])
+        elif match := re.match(rf"{_NUMBER}(?:, |$)", text):
+            found.append(int(match[1], 0))
+        elif match := re.match(rf"{_MEMORY}$", text):
+            offset = int(match[2] or "0", 0)
+            step = offset if match[5] else int(match[6], 0) if match[6] else None
+            found.append(Memory(match[1], offset, match[3] or "", int(match[4] or 0), step))
+        else:
+            return None
+        text = text[match.end() :]
+    return tuple(found)

@@ -1,0 +1,138 @@
+"""Runs Cortex-M4 code in Unicorn, for counterexamples, self-tests and cycle counts."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import cache
+
+import unicorn
+from unicorn import arm_const
+
+from ..architecture import RETURN, Outcome, Timing
+from ..image import Image
+from .decode import Memory, decode
+from .timing import Profile, cycles_of, profile
+
+PAGE = 0x1000
+BUFFERS, BUFFER_SPACE, GUARD = 0x3000_0000, 0x1000, 0x400
+STACK_TOP, STACK_SIZE = 0x4001_0000, 0x1_0000
+FILL = 0xA5
+MAX_INSTRUCTIONS = 50_000_000
+FLAG_BITS = {"N": 31, "Z": 30, "C": 29, "V": 28, "GE3": 19, "GE2": 18, "GE1": 17, "GE0": 16}
+REGISTERS = [f"r{i}" for i in range(13)] + ["sp", "lr"] + [f"s{i}" for i in range(32)]
+_IDS = {name: getattr(arm_const, f"UC_ARM_REG_{name.upper()}") for name in REGISTERS}
+
+
+class Emulator:
+    def __init__(self, image: Image) -> None:
+        self.image = image
+        self._profile_at = cache(lambda address: profile(decode(image.read(address, 4), address)))
+        self._cpu = cpu = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
+        cpu.ctl_set_cpu_model(arm_const.UC_CPU_ARM_CORTEX_M4)
+        pages = {
+            page: each.writable
+            for each in image.segments
+            for page in range(each.address & -PAGE, each.address + len(each.data), PAGE)
+        }
+        for page, writable in pages.items():
+            cpu.mem_map(
+                page,
+                PAGE,
+                unicorn.UC_PROT_READ | (unicorn.UC_PROT_WRITE if writable else unicorn.UC_PROT_EXEC),
+            )
+        for segment in image.segments:
+            cpu.mem_write(segment.address, segment.data)
+        cpu.mem_map(RETURN, PAGE, unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC)
+        cpu.mem_map(BUFFERS, 16 * BUFFER_SPACE, unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE)
+        cpu.mem_map(STACK_TOP - STACK_SIZE, STACK_SIZE, unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE)
+        self._reset = cpu.context_save()
+
+    def address_of(self, buffer: int) -> int:
+        return BUFFERS + buffer * BUFFER_SPACE + GUARD
+
+    def call(self, symbol: str, buffers: Sequence[bytes], registers: Mapping[str, int], timed: bool = False) -> Outcome:
+        cpu, guard = self._cpu, bytes([FILL]) * GUARD
+        self._enter(registers)
+        for i, data in enumerate(buffers):
+            cpu.mem_write(self.address_of(i) - GUARD, guard + data + guard)
+        path: list[tuple[int, int, int]] = []
+        with self._recording(path) if timed else nullcontext():
+            fault = self._run(self.image.functions[symbol].address)
+        after = [
+            bytes(cpu.mem_read(self.address_of(i) - GUARD, len(data) + 2 * GUARD)) for i, data in enumerate(buffers)
+        ]
+        if not fault and any(each[:GUARD] != guard or each[-GUARD:] != guard for each in after):
+            fault = "it writes outside its arguments"
+        status = cpu.reg_read(arm_const.UC_ARM_REG_CPSR)
+        final = {name: cpu.reg_read(number) for name, number in _IDS.items()}
+        final |= {flag: status >> bit & 1 for flag, bit in FLAG_BITS.items()}
+        if not fault and final["sp"] != STACK_TOP:
+            fault = "it does not restore SP"
+        timing = self._timing(path) if timed and not fault else None
+        return Outcome(final, [each[GUARD:-GUARD] for each in after], fault, timing)
+
+    def _enter(self, registers: Mapping[str, int]) -> None:
+        cpu = self._cpu
+        cpu.context_restore(self._reset)
+        flags = sum(registers.get(flag, 0) << bit for flag, bit in FLAG_BITS.items())
+        cpu.reg_write(arm_const.UC_ARM_REG_XPSR_NZCVQG, flags)
+        for name, value in {**registers, "sp": STACK_TOP, "lr": RETURN | 1}.items():
+            if name in _IDS:
+                cpu.reg_write(_IDS[name], value)
+        cpu.mem_write(STACK_TOP - 2 * PAGE, bytes([FILL]) * 2 * PAGE)
+
+    @contextmanager
+    def _recording(self, path: list[tuple[int, int, int]]) -> Iterator[None]:
+        """Note the address, the size and SP at the start of each basic block."""
+        cpu = self._cpu
+        hook = cpu.hook_add(
+            unicorn.UC_HOOK_BLOCK,
+            lambda _, address, size, __: path.append((address, size, cpu.reg_read(_IDS["sp"]))),
+        )
+        # Code stays as it was translated, with or without the hook.
+        cpu.ctl_flush_tb()
+        yield
+        cpu.hook_del(hook)
+        cpu.ctl_flush_tb()
+
+    def _run(self, address: int) -> str:
+        try:
+            self._cpu.emu_start(address | 1, RETURN, count=MAX_INSTRUCTIONS)
+        except unicorn.UcError as error:
+            return f"it faults: {error}"
+        return "" if self._cpu.reg_read(arm_const.UC_ARM_REG_PC) == RETURN else "it does not return"
+
+    def _block(self, address: int, size: int) -> list[Profile]:
+        run = [self._profile_at(address)]
+        while (follows := run[-1].decoded.address + run[-1].decoded.size) < address + size:
+            run.append(self._profile_at(follows))
+        return run
+
+    def _timing(self, path: list[tuple[int, int, int]]) -> Timing:
+        blocks = {each[:2]: self._block(*each[:2]) for each in {*path}}
+        spans = [each[:2] for each in path]
+        cycles = waits = 0
+        for (before, span, after), count in Counter(zip([(0, 0), *spans], spans, [*spans[1:], (RETURN, 0)])).items():
+            previous = blocks[before][-1] if sum(before) == span[0] else None
+            cycles += count * sum(cycles_of(blocks[span], previous, after[0], self._profile_at))
+            waits += count * sum(each.store_waits for each in blocks[span])
+        return Timing(
+            cycles,
+            waits,
+            max(STACK_TOP - sp + _stack_dip(blocks[address, size]) for address, size, sp in {*path}),
+        )
+
+
+def _stack_dip(run: Sequence[Profile]) -> int:
+    """How far SP sinks inside a basic block."""
+    depth = deepest = 0
+    for decoded in (each.decoded for each in run):
+        for operand in decoded.operands:
+            if isinstance(operand, Memory) and operand.base == "sp":
+                depth -= operand.step or 0
+        if decoded.operands[:1] == ("sp",) and isinstance(amount := decoded.operands[-1], int):
+            depth += amount if decoded.name.startswith("sub") else -amount
+        deepest = max(deepest, depth)
+    return deepest
