@@ -1,0 +1,48 @@
+"""What a schedule is: a sort key on the word products of a multiplication."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+Key = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Site:
+    """One operation of an `n`-word multiplication, as a schedule sees it.
+
+    A `product` is a[i]*b[j]. In a square only i <= j occurs; if it doubles its sum and not its operand,
+    a[i]^2 is a `diagonal`, and a `double` shifts column i + j.
+    """
+
+    kind: Literal["product", "diagonal", "double"]
+    i: int
+    j: int
+    n: int
+    registers: int
+    """The register budget."""
+    cached: int
+    """How many words of each operand fit in that budget beside the running sum."""
+
+    @property
+    def column(self) -> int:
+        return self.i + self.j
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """An order of word products. The first entry of a key is the product's row."""
+
+    name: str
+    order: Callable[..., Key]
+    flush: bool = False
+    """Whether each row loads its operands afresh."""
+    square: str | None = None
+    """The way of squaring that the schedule prescribes, if any."""
+
+
+def schedule(name: str, flush: bool = False, square: str | None = None) -> Callable[[Callable[..., Key]], Schedule]:
+    """Decorator that makes a `Schedule` of a function from a `Site` to a sort key."""
+    return lambda order: Schedule(name, order, flush, square)
