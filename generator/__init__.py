@@ -1,0 +1,29 @@
+"""Generates scheduled assembly for elliptic curves. Nothing is written before it has been proved."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .api import kernel as kernel
+    from .api import library as library
+    from .errors import RequestError as RequestError
+    from .options import Options as Options
+    from .output import Output as Output
+    from .output import ProofError as ProofError
+
+_MODULES = {
+    "kernel": "api",
+    "library": "api",
+    "RequestError": "errors",
+    "Options": "options",
+    "Output": "output",
+    "ProofError": "output",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use. Numba and SymPy take a second to load, and Ctrl-C has to be handled by then."""
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_MODULES[name]}", __name__), name)

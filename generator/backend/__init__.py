@@ -1,0 +1,1 @@
+"""From routines to assembly: liveness, the frame, register names, and the target's printer."""

@@ -1,0 +1,62 @@
+"""A routine as a flat list of events, and which variables are in registers between them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ..dsl.program import Call, Group, Hint, Loop, Piece, Routine, Step
+from ..dsl.words import Block, Variable
+
+
+@dataclass(frozen=True)
+class LoopStart:
+    loop: Loop
+
+
+@dataclass(frozen=True)
+class LoopEnd:
+    loop: Loop
+
+
+Event = Piece | Call | Hint | LoopStart | LoopEnd
+Variables = tuple[Variable, ...]
+
+
+def events(steps: Sequence[Step]) -> Iterator[Event]:
+    for step in steps:
+        if isinstance(step, Loop):
+            yield from (LoopStart(step), *events(step.body), LoopEnd(step))
+        elif isinstance(step, Group):
+            yield from events(step.body)
+        else:
+            yield step
+
+
+def arriving(block: Block) -> Variables:
+    """The variables whose values a block reads from registers."""
+    return tuple(variable for variable, word in block.reads.items() if word.variable is variable)
+
+
+class Flow:
+    """`live[i]` are the variables held in registers before event i; the last entry is for the return."""
+
+    def __init__(self, routine: Routine) -> None:
+        self.events = list(events(routine.steps))
+        self.live: list[Variables] = [()] * len(self.events) + [tuple(routine.results)]
+        # A second pass carries what a loop's start needs round to its end.
+        for _ in range(2):
+            for i in reversed(range(len(self.events))):
+                self.live[i] = tuple(dict.fromkeys(self._before(self.events[i], self.live[i + 1])))
+
+    def _before(self, event: Event, after: Variables) -> Variables:
+        match event:
+            case Piece(block=block):
+                return arriving(block) + tuple(each for each in after if each not in block.writes)
+            case Call(routine=callee):
+                lost = [each.name for each in after if each not in callee.results]
+                assert not lost, f"a call does not keep {lost} in registers"
+                return tuple(each for each in callee.parameters if each is not callee.link)
+            case LoopEnd(loop=loop):
+                return self.live[self.events.index(LoopStart(loop))] + after
+        return after

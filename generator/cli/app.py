@@ -1,0 +1,33 @@
+"""The list of commands."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from . import examine, generate
+from .console import guarded
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+COMMANDS: list[Callable[..., None]] = [generate.library, generate.kernel, examine.verify, examine.bench]
+for command in COMMANDS:
+    app.command()(guarded(command))
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"limbsmith {version('limbsmith')}")
+        raise typer.Exit
+
+
+@app.callback()
+def limbsmith(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Scheduled, machine-proved assembly for elliptic curves on small processors.
+
+    Exit status: 0 done; 1 refuted, unknown or stale; 2 a request that cannot be met.
+    """

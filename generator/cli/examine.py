@@ -1,0 +1,44 @@
+"""`limbsmith verify` and `limbsmith bench`."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ... import verify as verifier
+from . import FAILED
+from .console import AsJson, print_json, print_table, print_verdict
+
+
+def verify(
+    path: Annotated[Path, typer.Argument(help="A folder that limbsmith wrote, or one assembly file.")],
+    contract: Annotated[Path | None, typer.Option(help="The file's contract, if it has none in its comments.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Prove the files as they are now."""
+    verdicts = verifier.verify(path, contract)
+    if as_json:
+        print_json([asdict(each) for each in verdicts])
+    else:
+        for verdict in verdicts:
+            print_verdict(verdict)
+    if not all(each.passed for each in verdicts):
+        raise typer.Exit(FAILED)
+
+
+def bench(
+    folder: Annotated[Path, typer.Argument(help="A folder that limbsmith wrote.")],
+    as_json: AsJson = False,
+) -> None:
+    """Build a folder, test it in the emulator, and report cycles, flash and stack."""
+    figures = verifier.bench(folder)
+    if as_json:
+        print_json([asdict(each) for each in figures])
+        return
+    rows = [(each.symbol, each.cycles, each.cycles_with_store_waits, each.flash, each.stack) for each in figures]
+    print_table(("function", "cycles", "with store waits", "flash", "stack"), rows)
+    model = verifier.Manifest.read(folder).timing_model
+    print(f"All tests pass. Cycles are modelled for a {model}; flash and stack are in bytes.")

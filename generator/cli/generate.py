@@ -1,0 +1,98 @@
+"""`limbsmith library` and `limbsmith kernel`."""
+
+from __future__ import annotations
+
+import signal
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...verify import Manifest
+from .. import api
+from ..kernels import OPERATIONS
+from ..options import SEARCHED, Options
+from ..output import Output, owned_files
+from ..search.driver import Progress
+from . import FAILED, options
+from .console import AsJson, print_json, print_table, progress_bar
+
+
+def library(
+    target: options.Target,
+    protocol: Annotated[list[str], typer.Option(help=f"The protocol: {', '.join(api.PROTOCOLS)}.")],
+    output: options.Folder,
+    registers: options.Registers = None,
+    reserve: options.Reserve = None,
+    fpu: options.Fpu = False,
+    optimize: options.Optimize = Options.optimize,
+    schedule: options.Schedule = SEARCHED,
+    select: options.Select = None,
+    effort: options.Effort = None,
+    seed: options.Seed = None,
+    prefix: options.Prefix = Options.prefix,
+    check: options.Check = False,
+    as_json: AsJson = False,
+) -> None:
+    """Generate and prove protocols with their C runtime, ready to compile."""
+    how = Options(registers, reserve or (), fpu, optimize, schedule, select, effort, seed, prefix)
+    _deliver(lambda progress: api.library(target, protocol, how, progress), output, check, as_json)
+
+
+def kernel(
+    target: options.Target,
+    prime: options.Prime,
+    op: Annotated[list[str], typer.Option(help=f"An operation: {', '.join(OPERATIONS)}.")],
+    output: options.Folder,
+    registers: options.Registers = None,
+    reserve: options.Reserve = None,
+    fpu: options.Fpu = False,
+    optimize: options.Optimize = Options.optimize,
+    schedule: options.Schedule = SEARCHED,
+    select: options.Select = None,
+    effort: options.Effort = None,
+    seed: options.Seed = None,
+    prefix: options.Prefix = Options.prefix,
+    check: options.Check = False,
+    as_json: AsJson = False,
+) -> None:
+    """Generate and prove field operations, one assembly file each."""
+    how = Options(registers, reserve or (), fpu, optimize, schedule, select, effort, seed, prefix)
+    _deliver(lambda progress: api.kernel(target, prime, op, how, progress), output, check, as_json)
+
+
+def _deliver(generate: Callable[[Progress], Output], folder: Path, check: bool, as_json: bool) -> None:
+    if not check:
+        # A folder that cannot be written should be refused before the search, not after it.
+        owned_files(folder)
+    with progress_bar() as progress:
+        output = generate(progress)
+    if check:
+        _report_stale(output.stale_files(folder), folder, as_json)
+        return
+    output.write(folder)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if as_json:
+        print(output.manifest.to_json(), end="")
+    else:
+        _summarise(output.manifest, folder)
+
+
+def _report_stale(stale: list[str], folder: Path, as_json: bool) -> None:
+    if as_json:
+        print_json({"stale": stale})
+    else:
+        print(f"{folder} is stale: {', '.join(stale)}" if stale else f"{folder} is up to date")
+    if stale:
+        raise typer.Exit(FAILED)
+
+
+def _summarise(manifest: Manifest, folder: Path) -> None:
+    rows = [
+        (each.symbol, each.cycles, each.bytes, each.stack, each.proof) for each in manifest.functions if each.public
+    ]
+    print_table(("function", "cycles", "flash", "stack", "status"), rows)
+    print(f"Cycles are modelled for a {manifest.timing_model}; flash and stack are in bytes.")
+    flags = f" Compile with {' '.join(manifest.cflags)}." if manifest.cflags else ""
+    print(f"Wrote {len(manifest.files) + 1} files to {folder}.{flags}")

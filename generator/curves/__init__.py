@@ -1,0 +1,1 @@
+"""Curves and their formulas, written once for all targets."""

@@ -1,0 +1,1 @@
+"""The languages that kernels are written in: words, routines and field formulas."""

@@ -1,0 +1,199 @@
+"""Turns formulas into the steps of a routine: fused in line, or as calls of shared subroutines.
+
+One number at a time lives in the accumulator, which is registers as far as the budget goes. Every other
+number has an array in the frame.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+
+from ...verify.expressions import describe_number
+from ..fields.field import Field
+from .formula import Element, Formula
+from .jobs import Job
+from .program import Call, Group, Hint, Routine, Step, counted, piece
+from .words import Array, Place, Variable
+
+PRODUCTS = ("mul", "sqr", "square-run")
+
+
+class Compiler:
+    """Compiles the formulas of one exported function. Call `finish` after the last."""
+
+    def __init__(self, field: Field, symbol: str, held_words: int) -> None:
+        self.field = field
+        self.symbol = symbol
+        self.accumulator = [
+            Variable(f"accumulator[{i}]") if i < held_words else Variable.in_frame(f"accumulator{i}")
+            for i in range(field.words)
+        ]
+        self._drafts: list[tuple[Job, Group]] = []
+        self._square_run: Routine | None = None
+
+    def array(self, name: str) -> Array:
+        return Array(name, self.field.words)
+
+    def compile(
+        self,
+        inputs: dict[Element, Array],
+        outputs: Sequence[tuple[Element, Array]],
+        fused: bool = False,
+        hot: bool = False,
+    ) -> list[Step]:
+        """Steps that compute `outputs`, each then known to the verifier by its array's name."""
+        groups = _groups(outputs[0][0].formula.needed_for(each for each, _ in outputs), fused)
+        homes, steps = dict(inputs), []
+        held: Element | None = None
+        for i, group in enumerate(groups):
+            later = groups[i + 1 :]
+            handed_on = group[-1] if later and _takes_accumulator(later[0], group[-1], fused) else None
+            for each in group:
+                readers = later[1:] if each is handed_on else later
+                if any(each in _operands(other) for other in readers) or each in dict(outputs):
+                    homes[each] = self._home(each, outputs, homes, later)
+            steps += self._fused(group, homes, held, handed_on) if fused else self._called(group, homes, held, hot)
+            held = handed_on
+        for each, array in outputs:
+            if homes[each] is not array:
+                steps += self._move(each, homes[each], self.accumulator, hot)
+                steps += self._move(each, self.accumulator, array, hot)
+        renamed = [f"{array.name} = {each.name}" for each, array in outputs if each.name != array.name]
+        return steps + [Hint("let " + ", ".join(renamed))] * bool(renamed)
+
+    def _home(
+        self,
+        element: Element,
+        outputs: Sequence[tuple[Element, Array]],
+        homes: dict[Element, Array],
+        later: list[list[Element]],
+    ) -> Array:
+        """An output's own array, unless that still holds something that is needed."""
+        needed = [each for group in later for each in _operands(group)] + [each for each, _ in outputs]
+        busy = [homes[each] for each in needed if each in homes]
+        free = (array for each, array in outputs if each is element and array not in busy)
+        return next(free, None) or self.array(element.name)
+
+    def _fused(
+        self,
+        group: list[Element],
+        homes: dict[Element, Array],
+        held: Element | None,
+        handed_on: Element | None,
+    ) -> list[Step]:
+        destinations: list[tuple[Element, Place]] = [(each, homes[each]) for each in group if each in homes]
+        if handed_on:
+            destinations.append((handed_on, self.accumulator))
+        job = Job(group, self._sources(group, homes, held), destinations, hot=True)
+        return [job.piece()]
+
+    def _called(self, group: list[Element], homes: dict[Element, Array], held: Element | None, hot: bool) -> list[Step]:
+        last, steps = group[-1], []
+        if last.op == "constant":
+            home = homes[last]
+            job = Job(group, {}, [(last, home)])
+            return [
+                job.piece(),
+                Hint(
+                    f"claim {last.name}[{home.words}] = {last.claim} < {describe_number(last.maximum + 1)} at {{at}}",
+                    home,
+                ),
+            ]
+        # A call would cost a lone hot select or sum a quarter of its time.
+        shareable = not hot or len(group) > 1 or last.op in PRODUCTS
+        if shareable and not held:
+            held = _operands(group)[0]
+            steps += self._move(held, homes[held], self.accumulator, hot)
+        if last.op == "square-run":
+            steps += self._call_square_run(last)
+        else:
+            destinations: list[tuple[Element, Place]] = [(each, homes[each]) for each in group[:-1] if each in homes]
+            job = Job(
+                group,
+                self._sources(group, homes, held),
+                [*destinations, (last, self.accumulator)],
+                hot,
+                shareable,
+            )
+            steps.append(self._draft(job))
+        return steps + (self._move(last, self.accumulator, homes[last], hot) if last in homes else [])
+
+    def _sources(self, group: list[Element], homes: dict[Element, Array], held: Element | None) -> dict[Element, Place]:
+        sources: dict[Element, Place] = {held: self.accumulator} if held else {}
+        return sources | {each: homes[each] for each in _operands(group) if each is not held}
+
+    def _move(self, element: Element, source: Place, destination: Place, hot: bool) -> list[Step]:
+        return [self._draft(Job([], {element: source}, [(element, destination)], hot, shareable=not hot))]
+
+    def _draft(self, job: Job) -> Group:
+        self._drafts.append((job, Group([])))
+        return self._drafts[-1][1]
+
+    def _call_square_run(self, result: Element) -> list[Step]:
+        self._square_run = routine = self._square_run or self._make_square_run()
+        more = routine.parameters[-1]
+        count = piece("", self.field.width, lambda block: block.set(more, block.constant(result.count - 1)))
+        before, after = Hint(f"let power = {result.operands[0].name}"), Hint(f"let {result.name} = power")
+        return [before, count, Call(routine), after]
+
+    def _make_square_run(self) -> Routine:
+        width, more, counter = self.field.width, Variable("count - 1"), Variable.in_frame("squarings")
+        power = Formula(self.field).input("power")
+        square = power * power
+        square.name = power.name
+        job = Job([square], {power: self.accumulator}, [(square, self.accumulator)], hot=True, shareable=True)
+        start = piece("", width, lambda block: block.set(counter, block.get(more)))
+        loop = counted("square", width, counter, None, [self._draft(job)], hot=True)
+        held = [variable for variable in self.accumulator if not variable.home]
+        summary = "square the accumulator count times"
+        return Routine(f"{self.symbol}_square_run", summary, [*held, more], [start, *loop], held)
+
+    def finish(self) -> None:
+        """Make a subroutine of every shape that several jobs may share, and put the others in line."""
+        shapes: dict[Hashable, list[Job]] = {}
+        for job, _ in self._drafts:
+            if job.shareable:
+                shapes.setdefault(job.shape, []).append(job)
+        routines: dict[Hashable, Routine] = {}
+        for shape, jobs in shapes.items():
+            if len(jobs) > 1:
+                hot = any(job.hot or any(each.op in PRODUCTS for each in job.elements) for job in jobs)
+                routine = replace(jobs[0], hot=hot).subroutine(self.symbol, self.accumulator)
+                if any(other.name == routine.name for other in routines.values()):
+                    routine.name += f"_{len(routines)}"
+                routines[shape] = routine
+        for job, group in self._drafts:
+            shared = job.shareable and job.shape in routines
+            group.body = job.call(routines[job.shape]) if shared else [job.piece()]
+
+
+def _operands(group: list[Element]) -> list[Element]:
+    """What a group reads from outside itself."""
+    return list(dict.fromkeys(operand for each in group for operand in each.operands if operand not in group))
+
+
+def _takes_accumulator(group: list[Element], element: Element, fused: bool) -> bool:
+    """Fused code hands a number on in registers only to a product, which gains by it."""
+    readers = [each for each in group if each.op in PRODUCTS] if fused else group
+    return element.op != "constant" and any(element in each.operands for each in readers)
+
+
+def _groups(elements: list[Element], fused: bool) -> list[list[Element]]:
+    """Cut a formula into jobs. A fused job is one product with the sums around it."""
+    groups: list[list[Element]] = []
+    for each in elements:
+        group = groups[-1] if groups else []
+        has_product = any(member.op in PRODUCTS for member in group)
+        related = any(member in each.operands or member.operands == each.operands for member in group)
+        if fused:
+            joins = not has_product or (related and each.op not in PRODUCTS)
+        else:
+            joins = (
+                related and not has_product and each.op not in PRODUCTS and group[-1].op not in ("constant", "reduce")
+            )
+        if group and joins:
+            group.append(each)
+        else:
+            groups.append([each])
+    return groups

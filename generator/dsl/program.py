@@ -1,0 +1,108 @@
+"""Routines: blocks joined by counted loops and calls."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from .words import Array, Block, Variable
+
+
+@dataclass(eq=False)
+class Piece:
+    """Straight-line code. Each variant computes the same thing, and the search keeps the cheapest."""
+
+    title: str
+    variants: dict[str, Block]
+    hot: bool = False
+    """Whether it runs often enough to be worth a long search and aligned instructions."""
+    computes: str = ""
+    """What a plan for it is filed under, if not its title."""
+
+    @property
+    def block(self) -> Block:
+        """Any variant: all of them use the same variables and arrays."""
+        return next(iter(self.variants.values()))
+
+
+@dataclass(eq=False)
+class Loop:
+    """Runs `body`, which ends by counting down, until the counter has passed zero."""
+
+    name: str
+    body: list[Step]
+
+
+@dataclass(eq=False)
+class Group:
+    """Steps that are filled in after those around them have been written."""
+
+    body: list[Step]
+
+
+@dataclass(eq=False)
+class Call:
+    routine: Routine
+    arrays: Sequence[Array] = ()
+    """The frame arrays that the callee reaches through its arguments."""
+
+
+@dataclass(eq=False)
+class Hint:
+    """A line for the verifier. `{at}` stands for the address of `array`."""
+
+    text: str
+    array: Array | None = None
+
+
+Step = Piece | Loop | Group | Call | Hint
+
+
+@dataclass(eq=False)
+class Routine:
+    """An exported function, or a subroutine that works in its caller's frame."""
+
+    name: str
+    summary: str
+    parameters: list[Variable]
+    steps: list[Step] = field(default_factory=list)
+    results: list[Variable] = field(default_factory=list)
+    wipes: bool = False
+    """Whether it clears its frame and the scratch registers before it returns."""
+    link: Variable | None = None
+    """A subroutine's return address. The back end adds it to the parameters and results."""
+
+
+def walk(steps: Sequence[Step]) -> Iterator[Step]:
+    """Every step, those inside loops too, in the order written."""
+    for step in steps:
+        yield step
+        if isinstance(step, Loop | Group):
+            yield from walk(step.body)
+
+
+def with_subroutines(routine: Routine) -> list[Routine]:
+    """The routine and everything it calls, each once."""
+    found = [routine]
+    for current in found:
+        for step in walk(current.steps):
+            if isinstance(step, Call) and step.routine not in found:
+                found.append(step.routine)
+    return found
+
+
+def piece(title: str, width: int, build: Callable[[Block], object], hot: bool = False) -> Piece:
+    """A piece with one variant."""
+    block = Block(width)
+    build(block)
+    return Piece(title, {"": block}, hot)
+
+
+def counted(
+    name: str, width: int, counter: Variable, count: int | None, body: list[Step], hot: bool = False
+) -> list[Step]:
+    """Run `body` with `counter` going from `count - 1` down to 0. With no count, it is already set."""
+    loop = Loop(name, [*body, piece("", width, lambda block: block.count_down(counter), hot)])
+    if count is None:
+        return [loop]
+    return [piece("", width, lambda block: block.set(counter, block.constant(count - 1))), loop]

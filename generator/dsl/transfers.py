@@ -1,0 +1,59 @@
+"""Byte conversion, copying and wiping, written in the word-level language."""
+
+from __future__ import annotations
+
+from .program import Step, counted, piece
+from .words import Array, Block, Variable, Word
+
+WIPE_UNROLL = 8
+"""Words cleared in one turn of the wiping loop."""
+
+
+def word_from_bytes(block: Block, source: Array, index: int) -> Word:
+    """Little-endian word `index` of a byte string, read in single bytes because it may be unaligned."""
+    size = block.width // 8
+    word = block.load_byte(source, index * size)
+    for i in range(1, size):
+        word = block.or_(word, block.shift_left(block.load_byte(source, index * size + i), 8 * i))
+    return word
+
+
+def word_to_bytes(block: Block, destination: Array, index: int, word: Word) -> None:
+    size = block.width // 8
+    for i in range(size):
+        block.store_byte(destination, index * size + i, block.shift_right(word, 8 * i))
+
+
+def read_bytes(width: int, *transfers: tuple[Array, Array]) -> list[Step]:
+    """One loop that fills each (array, byte string) pair's array. All have the same length."""
+    index = Variable("i")
+
+    def one_word(block: Block) -> None:
+        for destination, source in transfers:
+            word = word_from_bytes(block, block.window(source, block.get(index)), 0)
+            block.store(block.window(destination, block.get(index)), 0, word)
+
+    body = piece("Read the bytes one by one: they may be unaligned", width, one_word)
+    return counted("read", width, index, transfers[0][0].words, [body])
+
+
+def write_bytes(width: int, destination: Array, source: Array) -> list[Step]:
+    index = Variable("i")
+
+    def one_word(block: Block) -> None:
+        word = block.load(block.window(source, block.get(index)), 0)
+        word_to_bytes(block, block.window(destination, block.get(index)), 0, word)
+
+    body = piece("Write the bytes one by one: they may be unaligned", width, one_word)
+    return counted("write", width, index, source.words, [body])
+
+
+def wipe(width: int, array: Array) -> list[Step]:
+    """Clear an array whose length is a multiple of `WIPE_UNROLL`."""
+    index = Variable("i")
+
+    def clear(block: Block) -> None:
+        window = block.window(array, block.get(index), WIPE_UNROLL)
+        block.write(window, [block.constant(0)] * WIPE_UNROLL)
+
+    return counted("wipe", width, index, array.words // WIPE_UNROLL, [piece("Wipe the frame", width, clear)])

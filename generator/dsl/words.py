@@ -1,0 +1,369 @@
+"""The word-level language: straight-line graphs of operations on machine words.
+
+Nothing here knows an instruction set. A `Block` records what is computed; the order in which it was
+written is only a starting point for the search.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ...schedules import Site
+
+
+@dataclass(eq=False)
+class Array:
+    """Words in memory: in the function's frame, or behind `pointer`."""
+
+    name: str
+    words: int
+    pointer: Variable | None = None
+    shared: bool = False
+    """Whether the caller may pass the same buffer for another shared array."""
+
+
+@dataclass(eq=False)
+class Variable:
+    """One word that outlives a block. It stays in a register unless it has a `home` in the frame."""
+
+    name: str
+    home: Array | None = None
+
+    @classmethod
+    def in_frame(cls, name: str) -> Variable:
+        return cls(name, Array(name, 1))
+
+
+@dataclass(eq=False)
+class Condition:
+    """A secret bit that steers selects. It is kept in `mask`, or else in the processor's select flags."""
+
+    name: str
+    mask: Variable | None = None
+
+
+@dataclass(frozen=True)
+class Cell:
+    """`size` bytes of an array, `offset` bytes past its start or past the address in `pointer`."""
+
+    array: Array
+    offset: int
+    size: int
+    pointer: Word | None = None
+
+    def may_overlap(self, other: Cell) -> bool:
+        same_buffer = self.array is other.array or (self.array.shared and other.array.shared)
+        return same_buffer and self.offset - other.size < other.offset < self.offset + self.size
+
+
+@dataclass(eq=False)
+class Word:
+    """A value: a constant, a cell's or a variable's content on entry, or the result of an operation."""
+
+    name: str = ""
+    constant: int | None = None
+    cell: Cell | None = None
+    variable: Variable | None = None
+    tags: list[str] = field(default_factory=list)
+    """What the verifier's hints call this word."""
+
+
+Number = list[Word]
+Place = Array | list[Variable]
+
+
+@dataclass(eq=False)
+class Column:
+    """Words and products of one weight, summed in any order. Overflow goes to `carry`, if there is one."""
+
+    result: Word
+    carry: Column | None
+    position: tuple[int, int, int]
+    terms: list[Word] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Node:
+    """One operation. After lowering, `op` is an instruction of the target."""
+
+    op: str
+    inputs: list[Word]
+    result: Word | None = None
+    note: str = ""
+    amount: int = 0
+    """A shift distance."""
+    cell: Cell | None = None
+    """Where a store writes, or whose address is taken."""
+    column: Column | None = None
+    carry: Column | None = None
+    """Where the two halves of a product go."""
+    high: Word | None = None
+    """A lowered product's high half. Its low half is `result`."""
+    after: list[Node] = field(default_factory=list)
+    """Nodes that hand this one their flags."""
+    site: Site | None = None
+    """Its place in a multiplication, which is what a schedule sorts by."""
+    position: tuple[int, int, int] | None = None
+    """(field operation, pass over the words, word), for nodes that belong to such a pass."""
+    operand: str = ""
+    """Text that lowering folded into the instruction, such as an immediate."""
+
+
+class Block:
+    """Builds one straight-line graph. Arithmetic wraps at `width` bits."""
+
+    def __init__(self, width: int) -> None:
+        self.width = width
+        self.ones = (1 << width) - 1
+        self.nodes: list[Node] = []
+        self.columns: list[Column] = []
+        self.reads: dict[Variable, Word] = {}
+        self.writes: dict[Variable, Word] = {}
+        self.claims: list[str] = []
+        """Hints that tell the verifier what the tagged words will be."""
+        self._constants: dict[int, Word] = {}
+        self._memory: dict[Cell, Word] = {}
+        self._last_carry: list[Node] = []
+        self._last_condition: list[Node] = []
+        self._operation = self._sweep = 0
+
+    @property
+    def arrays(self) -> list[Array]:
+        """The arrays that the block reads, writes or takes the address of."""
+        cells = [*self._memory, *(node.cell for node in self.nodes if node.cell)]
+        return list(dict.fromkeys(cell.array for cell in cells))
+
+    def next_operation(self) -> None:
+        """Mark the start of a field operation, so that the search can interleave it with its neighbour."""
+        self._operation, self._sweep = self._operation + 1, 0
+
+    def claim(self, kind: str, name: str, words: Sequence[Word], statement: str = "") -> None:
+        """Tag a number for the verifier, which proves `statement` about it and from then on uses only that."""
+        self.claims.append(f"{kind} {name}[{len(words)}] {statement}".strip())
+        for i, word in enumerate(words):
+            word.tags.append(f"{name}[{i}]")
+
+    def _next_sweep(self) -> tuple[int, int]:
+        self._sweep += 1
+        return self._operation, self._sweep
+
+    def _emit(self, op: str, *inputs: Word, note: str = "", amount: int = 0) -> Word:
+        result = Word(note)
+        self.nodes.append(Node(op, list(inputs), result, note, amount))
+        return result
+
+    # Constants, variables and memory
+
+    def constant(self, value: int) -> Word:
+        value &= self.ones
+        return self._constants.setdefault(value, Word(str(value), constant=value))
+
+    def constants(self, value: int, words: int) -> Number:
+        return [self.constant(value >> self.width * i) for i in range(words)]
+
+    def get(self, variable: Variable) -> Word:
+        if variable.home:
+            word = self.load(variable.home, 0)
+            word.name = variable.name if word.cell else word.name
+            return word
+        if variable in self.writes:
+            return self.writes[variable]
+        return self.reads.setdefault(variable, Word(variable.name, variable=variable))
+
+    def set(self, variable: Variable, word: Word) -> None:
+        if variable.home:
+            self.store(variable.home, 0, word, variable.name)
+        elif word in self.writes.values():
+            self.writes[variable] = self.copy(word)
+        else:
+            self.writes[variable] = word
+
+    def _cell(self, array: Array, offset: int, size: int) -> Cell:
+        return Cell(array, offset, size, self.get(array.pointer) if array.pointer else None)
+
+    def _load(self, cell: Cell, name: str) -> Word:
+        return self._memory.setdefault(cell, Word(name, cell=cell))
+
+    def _store(self, cell: Cell, word: Word, note: str) -> None:
+        self.nodes.append(Node("store", [word], note=note, cell=cell))
+        self._memory[cell] = word
+
+    def load(self, array: Array, index: int) -> Word:
+        size = self.width // 8
+        return self._load(self._cell(array, index * size, size), f"{array.name}[{index}]")
+
+    def store(self, array: Array, index: int, word: Word, note: str = "") -> None:
+        size = self.width // 8
+        self._store(self._cell(array, index * size, size), word, note or f"{array.name}[{index}]")
+
+    def load_byte(self, array: Array, index: int) -> Word:
+        return self._load(self._cell(array, index, 1), f"byte {index} of {array.name}")
+
+    def store_byte(self, array: Array, index: int, word: Word) -> None:
+        self._store(self._cell(array, index, 1), word, f"byte {index} of {array.name}")
+
+    def address(self, array: Array) -> Word:
+        if array.pointer:
+            return self.get(array.pointer)
+        result = self._emit("address", note=f"address of {array.name}")
+        self.nodes[-1].cell = Cell(array, 0, 0)
+        return result
+
+    def window(self, array: Array, index: Word, words: int = 1) -> Array:
+        """Group number `index` of `words` words (a power of two). The index has to be public.
+
+        A block must not write a word through one view of an array and read it through another.
+        """
+        scaled = self.shift_left(index, (words * self.width // 8).bit_length() - 1)
+        name = f"{array.name}+{index.name}"
+        pointer = Variable(name)
+        self.reads[pointer] = self.add(self.address(array), scaled, f"address of {name}")
+        return Array(name, words, pointer)
+
+    def read(self, place: Place, name: str = "") -> Number:
+        """All words of a place. Comments call them `name`, if one is given."""
+        if isinstance(place, Array):
+            words = [self.load(place, i) for i in range(place.words)]
+        else:
+            words = [self.get(variable) for variable in place]
+        for i, word in enumerate(words if name else []):
+            word.name = f"{name}[{i}]"
+        return words
+
+    def write(self, place: Place, words: Sequence[Word], name: str = "") -> None:
+        for i, word in enumerate(words):
+            if isinstance(place, Array):
+                self.store(place, i, word, name and f"{name}[{i}]")
+            else:
+                self.set(place[i], word)
+
+    def loaded_again(self, word: Word) -> Word:
+        """A second load of a word, which the first one's register cannot serve."""
+        return Word(word.name, cell=word.cell) if word.cell else word
+
+    # Single words
+
+    def copy(self, x: Word) -> Word:
+        return self._emit("copy", x, note=x.name)
+
+    def add(self, x: Word, y: Word, note: str = "") -> Word:
+        return self._emit("add", x, y, note=note)
+
+    def multiply_low(self, x: Word, y: Word, note: str = "") -> Word:
+        return self._emit("multiply-low", x, y, note=note)
+
+    def and_(self, x: Word, y: Word, note: str = "") -> Word:
+        return self._emit("and", x, y, note=note)
+
+    def or_(self, x: Word, y: Word, note: str = "") -> Word:
+        return self._emit("or", x, y, note=note)
+
+    def xor(self, x: Word, y: Word, note: str = "") -> Word:
+        return self._emit("xor", x, y, note=note)
+
+    def shift_left(self, x: Word, amount: int) -> Word:
+        return self._emit("shift-left", x, amount=amount) if amount else x
+
+    def shift_right(self, x: Word, amount: int) -> Word:
+        return self._emit("shift-right", x, amount=amount) if amount else x
+
+    def rotate_right(self, x: Word, amount: Word) -> Word:
+        """Rotate by a public `amount`, taken modulo the width."""
+        return self._emit("rotate-right", x, amount)
+
+    def top_bit_mask(self, x: Word) -> Word:
+        """All ones if the top bit is set, else zero."""
+        return self._emit("shift-signed", x, amount=self.width - 1)
+
+    def low_bit_mask(self, x: Word, note: str = "") -> Word:
+        """All ones if bit 0 is set, else zero."""
+        return self._emit("low-bit-mask", x, note=note)
+
+    # Carries
+
+    def _flagged(self, op: str, *inputs: Word, note: str) -> Word:
+        result = self._emit(op, *inputs, note=note)
+        self.nodes[-1].after = self._last_carry
+        self._last_carry = [self.nodes[-1]]
+        return result
+
+    def _chain(self, op: str, xs: Sequence[Word], ys: Sequence[Word], note: str) -> Number:
+        sweep, results = self._next_sweep(), []
+        for i, x in enumerate(xs):
+            y = ys[i] if i < len(ys) else self.constant(0)
+            results.append(self._flagged(f"{op}-{'next' if i else 'first'}", x, y, note=note.format(i=i)))
+            self.nodes[-1].position = (*sweep, i)
+        return results
+
+    def add_chain(self, xs: Sequence[Word], ys: Sequence[Word], note: str = "") -> Number:
+        """`xs + ys`, as long as `xs`. `{i}` in the note stands for the word's index."""
+        return self._chain("add", xs, ys, note)
+
+    def subtract_chain(self, xs: Sequence[Word], ys: Sequence[Word], note: str = "") -> Number:
+        """`xs - ys`, as long as `xs`."""
+        return self._chain("subtract", xs, ys, note)
+
+    def borrow_mask(self) -> Word:
+        """All ones if the latest `subtract_chain` borrowed, else zero."""
+        last = self._last_carry[0].result
+        assert last is not None
+        return self._flagged("subtract-next", last, last, note="all ones on borrow")
+
+    def count_down(self, counter: Variable) -> None:
+        """Decrement a loop's counter. The loop goes on unless this borrows."""
+        self.set(counter, self.subtract_chain([self.get(counter)], [self.constant(1)], counter.name)[0])
+
+    # Selects
+
+    def set_condition(self, condition: Condition, x: Word) -> None:
+        """Make bit 0 of `x` the condition."""
+        mask = self.low_bit_mask(x, f"all ones if {condition.name}")
+        mask.tags.append(condition.name)
+        if condition.mask:
+            self.set(condition.mask, mask)
+        else:
+            self._emit("set-condition", mask, note=f"select flags = {condition.name}")
+            self._last_condition = [self.nodes[-1]]
+
+    def select(self, condition: Condition, if_set: Word, if_clear: Word) -> Word:
+        note = f"{condition.name} ? {if_set.name} : {if_clear.name}"
+        if condition.mask:
+            return self.xor(if_clear, self._masked_difference(condition.mask, if_set, if_clear), note)
+        result = self._emit("select", if_set, if_clear, note=note)
+        self.nodes[-1].after = self._last_condition
+        return result
+
+    def swap(self, condition: Condition, x: Word, y: Word) -> tuple[Word, Word]:
+        if not condition.mask:
+            return self.select(condition, y, x), self.select(condition, x, y)
+        difference = self._masked_difference(condition.mask, x, y)
+        return self.xor(x, difference, f"new {x.name}"), self.xor(y, difference, f"new {y.name}")
+
+    def _masked_difference(self, mask: Variable, x: Word, y: Word) -> Word:
+        return self.and_(self.xor(x, y, f"{x.name} ^ {y.name}"), self.get(mask))
+
+    # Sums of products
+
+    def sum(self, length: int, name: str) -> list[Column]:
+        """The columns of a new `length`-word sum, lowest first. The top one wraps."""
+        sweep = self._next_sweep()
+        columns: list[Column] = []
+        for i in reversed(range(length)):
+            columns.insert(0, Column(Word(f"{name}[{i}]"), columns[0] if columns else None, (*sweep, i)))
+        self.columns += columns
+        return columns
+
+    def add_term(self, column: Column, x: Word) -> None:
+        column.terms.append(self.copy(x) if x in column.terms else x)
+
+    def add_product(self, column: Column, x: Word, y: Word, carry: Column | None = None) -> Node:
+        """Add the low half of `x*y` to a column, and the high half to `carry` or the next column."""
+        node = Node("product", [x, y], note=f"{x.name}*{y.name}", column=column, position=column.position)
+        node.carry = carry or column.carry
+        self.nodes.append(node)
+        return node
+
+
+def results(columns: Sequence[Column]) -> Number:
+    return [column.result for column in columns]

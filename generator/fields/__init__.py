@@ -1,0 +1,1 @@
+"""Field arithmetic on words: the algebra of each operation, with its bounds."""

@@ -1,0 +1,1 @@
+"""Ordering and register allocation: one compiled allocator and annealer for all targets."""

@@ -1,0 +1,33 @@
+"""Compiles the search loop, and caches the result under a hash of all its sources."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Numba checks only the file of the function that it loads, not those of the functions that it calls.
+_SOURCES = ("jit.py", "tables.py", "issue.py", "allocate.py", "motion.py", "anneal.py")
+_DIGEST = hashlib.sha256(b"".join(Path(__file__).with_name(name).read_bytes() for name in _SOURCES))
+_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "limbsmith", _DIGEST.hexdigest()[:16])
+
+
+def compiled(function: Function) -> Function:
+    """An entry point of the compiled code. It may not allocate: leaving out reference counts doubles its speed."""
+    others, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)
+    try:
+        return cast(Function, numba.njit(cache=True, nogil=True, _nrt=False, error_model="numpy")(function))
+    finally:
+        numba.config.CACHE_DIR = others
+
+
+def helper(function: Function) -> Function:
+    """A function that only compiled code calls."""
+    options = {"_nrt": False, "error_model": "numpy", "forceinline": True, "no_cpython_wrapper": True}
+    return cast(Function, numba.njit(**options)(function))

@@ -1,0 +1,43 @@
+"""Rebuilds the plans that ship with limbsmith: `python -m limbsmith.generator.shipped EFFORT [SEED]`.
+
+The plans that are there now are starting points, so a run never makes one worse. Plans for pieces that
+no longer exist are dropped.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from importlib.resources import files
+from pathlib import Path
+
+from ..schedules import PlanBook
+from .api import kernel_for, library_for
+from .kernels import OPERATIONS
+from .options import Options, Setup
+
+TARGET = "cortex-m4"
+BUDGETS = (14, 13, 12)
+
+
+def requests() -> Iterator[tuple[Options, Callable[[Setup], object]]]:
+    """Everything that should need no search."""
+    for registers in BUDGETS:
+        yield Options(registers), partial(kernel_for, prime="2^255-19", ops=OPERATIONS)
+        for goal in ("speed", "balanced"):
+            yield Options(registers, optimize=goal), partial(library_for, protocols=["x25519"])
+
+
+def rebuild(effort: float, seed: int) -> PlanBook:
+    book = PlanBook(target=TARGET)
+    for options, generate in requests():
+        setup = Setup(TARGET, options)
+        setup.searcher.book, setup.searcher.effort, setup.searcher.seed = book, effort, seed
+        generate(setup)
+    return book
+
+
+if __name__ == "__main__":
+    text = rebuild(float(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 0).to_json()
+    Path(str(files("limbsmith.schedules")), "plans", f"{TARGET}.json").write_text(text)

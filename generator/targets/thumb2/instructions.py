@@ -1,0 +1,170 @@
+"""Thumb-2 instructions as text, in 32 or 16 bits, spelled so that GNU as and clang choose the same bytes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from .immediates import is_immediate
+
+SP, LR, PC = 13, 14, 15
+NAMES = [f"r{number}" for number in range(13)] + ["sp", "lr", "pc"]
+SCRATCH = (0, 1, 2, 3, 12)
+"""The registers that a function may change without saving them."""
+
+_HAS_TWO_WIDTHS = {
+    "add",
+    "adds",
+    "subs",
+    "adcs",
+    "sbcs",
+    "and",
+    "orr",
+    "eor",
+    "bic",
+    "mov",
+    "lsl",
+    "lsr",
+    "asr",
+    "ror",
+}
+_HAS_TWO_WIDTHS |= {"sub", "ldr", "ldrb", "str", "strb", "push", "pop", "bcs"}
+_ONLY_WIDE_IMMEDIATE = ("adcs", "sbcs", "and", "orr", "eor", "bic")
+"""clang refuses `.w` on some of these, and none of them needs it."""
+
+
+@dataclass
+class Instruction:
+    mnemonic: str
+    registers: Sequence[int] = ()
+    tail: str = ""
+    """What follows the registers: an immediate, a shift or a label."""
+    note: str = ""
+    address: tuple[int, int] | None = None
+    """A base register and an offset."""
+    tags: Sequence[str] = ()
+    hot: bool = False
+    near: bool = False
+    """Whether a branch is within reach of its 16-bit form."""
+    after: list[str] = field(default_factory=list)
+    """Directives that describe its effect."""
+
+    @property
+    def immediate(self) -> int | None:
+        return int(self.tail[1:], 0) if self.tail.startswith("#") and "," not in self.tail else None
+
+    def _operands(self, registers: Sequence[int] | None = None) -> str:
+        names = [NAMES[number] for number in (self.registers if registers is None else registers)]
+        if self.mnemonic in ("push", "pop"):
+            return "{" + ", ".join(names) + "}"
+        if self.address:
+            base, offset = self.address
+            return f"{names[0]}, [{NAMES[base]}" + (f", #{offset}]" if offset else "]")
+        parts = names + [self.tail] * bool(self.tail)
+        return ", ".join(parts)
+
+    def wide(self) -> tuple[str, str] | None:
+        """The mnemonic and operands of the 32-bit form, if there is one."""
+        immediate = self.immediate
+        if self.mnemonic == "bx" or (self.mnemonic in ("push", "pop") and len(self.registers) == 1):
+            return None
+        if self.mnemonic in ("add", "sub") and immediate is not None and not is_immediate(immediate):
+            return f"{self.mnemonic}w", self._operands()
+        plain = self.mnemonic not in _HAS_TWO_WIDTHS or (
+            immediate is not None and self.mnemonic in _ONLY_WIDE_IMMEDIATE
+        )
+        return self.mnemonic + ("" if plain else ".w"), self._operands()
+
+    def narrow(self, keep_flags: bool) -> tuple[str, str] | None:
+        """The 16-bit form, if there is one. Most of them set the flags."""
+        if self._narrow_as_it_is():
+            return self.mnemonic + (".n" if self.mnemonic != "bx" else ""), self._operands()
+        sets_flags = self.mnemonic.endswith("s")
+        if (registers := self._narrow_without_flags()) is not None:
+            return f"{self.mnemonic}.n", self._operands(registers)
+        if max(self.registers, default=8) >= 8 or self.address or (keep_flags and not sets_flags):
+            return None
+        if (registers := self._narrow_with_flags()) is not None:
+            return f"{self.mnemonic.removesuffix('s')}s.n", self._operands(registers)
+        return None
+
+    def _narrow_as_it_is(self) -> bool:
+        if self.address:
+            (base, offset), word = self.address, self.mnemonic in ("ldr", "str")
+            reach = 1020 if base == SP and word else -1 if base >= 8 else 124 if word else 31
+            return self.registers[0] < 8 and offset <= reach
+        if self.mnemonic in ("push", "pop"):
+            return all(number < 8 or number == (LR if self.mnemonic == "push" else PC) for number in self.registers)
+        if self.mnemonic == "add" and self.immediate is not None and self.registers[1] == SP:
+            return self.registers[0] < 8 and self.immediate <= 1020
+        return self.mnemonic == "bx" or self.near or (self.mnemonic == "mov" and not self.tail)
+
+    def _narrow_without_flags(self) -> Sequence[int] | None:
+        if self.mnemonic in ("add", "sub") and self.registers[0] == SP:
+            return [SP] if (self.immediate or 0) <= 508 else None
+        return self._in_place(True) if self.mnemonic == "add" else None
+
+    def _narrow_with_flags(self) -> Sequence[int] | None:
+        name, immediate = self.mnemonic.removesuffix("s"), self.immediate
+        if name == "mov":
+            return self.registers if immediate is not None and immediate < 256 else None
+        if name in ("lsl", "lsr", "asr"):
+            return self.registers
+        if name in ("add", "sub") and immediate is not None:
+            in_place = self.registers[0] == self.registers[1]
+            return (
+                (self.registers[:1] if in_place else self.registers) if immediate < (256 if in_place else 8) else None
+            )
+        if name in ("add", "sub"):
+            return None if self.tail else self.registers
+        return (
+            self._in_place(name not in ("sbc", "ror")) if name in ("adc", "sbc", "and", "orr", "eor", "ror") else None
+        )
+
+    def _in_place(self, commutative: bool) -> Sequence[int] | None:
+        """The two registers of `x = x op y`, if the instruction is one."""
+        if self.tail:
+            return None
+        result, left, right = self.registers
+        return [left, right] if result == left else [right, left] if commutative and result == right else None
+
+
+Line = Instruction | str
+
+
+def to_text(lines: Sequence[Line]) -> list[str]:
+    """Choose each instruction's width and print it. Other lines are passed through."""
+    instructions = [line for line in lines if isinstance(line, Instruction)]
+    forms = iter(_forms(instructions))
+    text = []
+    for line in lines:
+        if isinstance(line, str):
+            text.append(line)
+            continue
+        mnemonic, operands = next(forms)
+        tags = ", ".join(tag or "-" for tag in line.tags).rstrip("-, ")
+        comment = " ".join([f"// {line.note}"] * bool(line.note) + [f"//> {tags}"] * bool(tags))
+        text += [
+            f"    {mnemonic:<8}{operands:<24} {comment}".rstrip(),
+            *(f"    {each}" for each in line.after),
+        ]
+    return text
+
+
+def _forms(instructions: Sequence[Instruction]) -> list[tuple[str, str]]:
+    """As many 16-bit forms as possible, but in hot code no 32-bit instruction straddles a word boundary."""
+    keep_flags, narrow = False, []
+    for each in reversed(instructions):
+        narrow.append(each.narrow(keep_flags))
+        keep_flags = each.mnemonic in ("adcs", "sbcs", "bcs") or (keep_flags and each.mnemonic not in ("adds", "subs"))
+    narrow.reverse()
+    odd, spare = False, []
+    for i, each in enumerate(instructions):
+        if narrow[i]:
+            odd = not odd
+            spare += [i] * bool(each.wide())
+        elif odd and each.hot and spare:
+            narrow[spare[-1]], odd, spare = None, False, []
+        elif each.hot:
+            spare = []
+    return [form or each.wide() or ("", "") for form, each in zip(narrow, instructions)]

@@ -1,0 +1,85 @@
+"""The Cortex-M4's registers, and how a budget is taken from them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ...backend.frame import Frame
+from ...dsl.program import Routine
+from ...dsl.words import Block, Variable
+from ...errors import RequestError
+from ...search.problem import Costs, Graph
+from ..target import Machine, Printer
+from . import costs
+from .instructions import LR, NAMES, SCRATCH
+from .lowering import lower
+from .printer import Thumb2Printer
+
+FEWEST = 8
+KEEP_ORDER = (*SCRATCH, LR, 4, 5, 6, 8, 10, 11, 7, 9)
+"""A smaller budget drops registers from the end: r9 is the platform's, and r7 the frame pointer."""
+RESERVABLE = {NAMES[number]: number for number in range(4, 12)}
+ALIASES = {"sb": "r9", "tr": "r9", "sl": "r10", "fp": "r11"} | {f"v{i}": f"r{i + 3}" for i in range(1, 9)}
+
+
+class CortexM4(Machine):
+    name = "cortex-m4"
+    width = 32
+    template = "thumb2.S.j2"
+    select_instruction = "sel"
+
+    def __init__(self, registers: int | None, reserve: Sequence[str], fpu: bool) -> None:
+        reserved = sorted({_reservable(name) for name in reserve})
+        available = [number for number in KEEP_ORDER if number not in reserved]
+        count = _checked_count(registers, len(available))
+        self._by_cost = available[:count]
+        self._fpu = fpu
+        self.registers = sorted(self._by_cost)
+        self.reserved = [NAMES[number] for number in reserved]
+        self.untouched = [NAMES[number] for number in sorted({*KEEP_ORDER} - {*self.registers})]
+        self.cflags = [f"-ffixed-{name}" for name in self.reserved]
+        self.budget = f"{count} registers" + ", FPU" * fpu
+        # A column of height e needs e words of each operand, e carries, the column's word and the pointers.
+        self.cached = max(1, (count - 3) // 3)
+        # Calls also pass two pointers and the return address, and a linker's veneer may use r12.
+        self.accumulator_words = count - 4
+        # s0 to s15 are the floating-point registers that a function need not save.
+        self.spill_registers = 16 if fpu else 0
+
+    def lower(self, block: Block) -> dict[str, Graph]:
+        return lower(block)
+
+    def costs(self, saves_registers: bool) -> Costs:
+        count = len(self.registers)
+        return costs.for_budget(count, len(SCRATCH) if saves_registers else count, self._fpu)
+
+    def cheapest_registers(self, count: int) -> list[int]:
+        return sorted(self._by_cost[:count])
+
+    def convention(self, variables: Sequence[Variable], link: Variable | None) -> dict[Variable, int]:
+        return dict(zip(variables, self.registers)) | ({link: LR} if link else {})
+
+    def printer(self, routine: Routine, frame: Frame, spills: int) -> Printer:
+        return Thumb2Printer(self, routine, frame, min(spills, self.spill_registers))
+
+
+def _reservable(typed: str) -> int:
+    name = ALIASES.get(typed.lower(), typed.lower())
+    if name not in RESERVABLE:
+        raise RequestError(
+            f"cannot reserve {typed!r}: choose from r4 to r11. The calling convention needs r0-r3, r12, sp, lr and pc"
+        )
+    return RESERVABLE[name]
+
+
+def _checked_count(wanted: int | None, available: int) -> int:
+    if available < FEWEST:
+        most = len(KEEP_ORDER) - FEWEST
+        raise RequestError(f"that leaves {available} registers, and kernels need {FEWEST}. Reserve at most {most}")
+    if wanted is None:
+        return available
+    if wanted < FEWEST:
+        raise RequestError(f"{wanted} registers are too few: kernels need {FEWEST}. Use --registers {FEWEST}")
+    if wanted > available:
+        raise RequestError(f"{wanted} registers are too many: {available} are available. Use --registers {available}")
+    return wanted

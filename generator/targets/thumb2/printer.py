@@ -1,0 +1,187 @@
+"""Prints allocated operations as Thumb-2, and wraps an exported function in the AAPCS."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from ...backend.frame import Frame
+from ...dsl.program import Hint, Loop, Piece, Routine, walk
+from ...dsl.words import Cell, Word
+from ...search.problem import Operation
+from ...search.tables import FETCH, SPILL, STEP
+from ..target import Machine, Section
+from .immediates import constant_moves
+from .instructions import LR, NAMES, PC, SCRATCH, SP, Instruction, Line, to_text
+
+DWARF_S0 = 64
+NEAR = 62
+"""Instructions that a 16-bit conditional branch is sure to span."""
+
+
+class Thumb2Printer:
+    def __init__(self, machine: Machine, routine: Routine, frame: Frame, fpu_slots: int) -> None:
+        self.machine, self.routine, self.frame, self.fpu_slots = machine, routine, frame, fpu_slots
+        self.lines: list[Line] = []
+        self.written: set[int] = set()
+        self.hot = False
+        self._loops: dict[Loop, int] = {}
+
+    def _add(self, instruction: Instruction) -> Instruction:
+        instruction.hot = self.hot
+        self.lines.append(instruction)
+        return instruction
+
+    def _instructions(self) -> list[Instruction]:
+        return [line for line in self.lines if isinstance(line, Instruction)]
+
+    def _paragraph(self, comment: str) -> None:
+        if self.lines and isinstance(self.lines[-1], Instruction):
+            self.lines.append("")
+        self.lines.append(f"    {comment}")
+
+    def hint(self, hint: Hint) -> None:
+        self._paragraph("//> " + hint.text.format(at=hint.array and f"sp + {4 * self.frame.offsets[hint.array]}"))
+
+    def piece(self, piece: Piece, operations: Sequence[Operation], slots: Mapping[Word, int]) -> None:
+        if piece.title:
+            self._paragraph(f"// {piece.title}")
+        self.hot = piece.hot
+        for operation in operations:
+            self.written.update(operation.writes)
+            if operation.kind == STEP:
+                self._step(operation)
+            elif operation.kind == FETCH:
+                self._fetch(operation)
+            elif operation.word:
+                self._spill_or_reload(operation, operation.word, slots[operation.word])
+
+    def _address(self, cell: Cell, pointer: Sequence[int]) -> tuple[int, int]:
+        return (pointer[0], cell.offset) if pointer else (SP, 4 * self.frame.offsets[cell.array] + cell.offset)
+
+    def _step(self, operation: Operation) -> None:
+        node, reads, writes = operation.node, operation.reads, operation.writes
+        assert node
+        if node.op == "store" and node.cell:
+            address = self._address(node.cell, reads[1:])
+            store = self._add(
+                Instruction("strb" if node.cell.size == 1 else "str", reads[:1], "", f"store {node.note}", address)
+            )
+            self._follow_link(node.inputs[0], store, f".cfi_rel_offset lr, {address[1]}")
+        elif node.op == "address" and node.cell:
+            self._add(Instruction("add", [writes[0], SP], f"#{self._address(node.cell, [])[1]}", node.note))
+        else:
+            mnemonic = "umull" if node.op == "umaal" and not operation.addends else node.op
+            self._add(
+                Instruction(mnemonic, writes + reads[: len(node.inputs)], node.operand, node.note, tags=operation.tags)
+            )
+
+    def _fetch(self, operation: Operation) -> None:
+        word, cell = operation.word, operation.cell
+        assert word
+        if cell:
+            address = self._address(cell, operation.reads)
+            self._add(Instruction("ldrb" if cell.size == 1 else "ldr", operation.writes, "", word.name, address))
+            return
+        for mnemonic, value in constant_moves(word.constant or 0):
+            note = word.name if mnemonic == "movt" else ""
+            self._add(Instruction(mnemonic, operation.writes, f"#{value}" if value < 256 else f"#{value:#x}", note))
+
+    def _spill_or_reload(self, operation: Operation, word: Word, slot: int) -> None:
+        spills, registers = operation.kind == SPILL, operation.reads + operation.writes
+        note = f"{'spill' if spills else 'reload'} {word.name}"
+        if slot < self.fpu_slots:
+            pair = [f"s{slot}", NAMES[registers[0]]]
+            instruction = Instruction("vmov", (), ", ".join(pair if spills else pair[::-1]), note)
+            where = f".cfi_register lr, {DWARF_S0 + slot}"
+        else:
+            offset = 4 * (slot - self.fpu_slots)
+            instruction = Instruction("str" if spills else "ldr", registers, "", note, (SP, offset))
+            where = f".cfi_rel_offset lr, {offset}"
+        self._add(instruction)
+        if spills:
+            self._follow_link(word, instruction, where)
+
+    def _follow_link(self, word: Word, instruction: Instruction, directive: str) -> None:
+        if self.routine.link and word.variable is self.routine.link:
+            instruction.after.append(directive)
+
+    def move(self, destination: int, source: int, note: str) -> None:
+        self.written.add(destination)
+        self._add(Instruction("mov", [destination, source], note=note))
+
+    def call(self, routine: Routine) -> None:
+        self.written.update(self.machine.registers)
+        self._add(Instruction("bl", tail=routine.name))
+
+    def _label(self, loop: Loop) -> str:
+        return f".L{self.routine.name}_{loop.name}"
+
+    def loop_start(self, loop: Loop) -> None:
+        self._loops[loop] = len(self._instructions())
+        self.lines.append(f"{self._label(loop)}:")
+        self.hot = any(isinstance(step, Piece) and step.hot for step in walk(loop.body))
+
+    def loop_end(self, loop: Loop) -> None:
+        near = len(self._instructions()) - self._loops[loop] < NEAR
+        self._add(Instruction("bcs", tail=self._label(loop), near=near))
+
+    def finish(self) -> Section:
+        routine = self.routine
+        if routine.link:
+            self._add(Instruction("bx", [LR]))
+        else:
+            self._wrap()
+        homes = self.machine.convention([each for each in routine.parameters if each is not routine.link], None)
+        takes = ", ".join(f"{NAMES[register]} = {each.name}" for each, register in homes.items())
+        scratch = [NAMES[number] for number in (*SCRATCH, LR) if number in self.written]
+        clobbers = scratch + [f"s0-s{self.fpu_slots - 1}"] * bool(self.fpu_slots) + ["the flags"]
+        return Section(routine.name, routine.summary, takes, to_text(self.lines), clobbers)
+
+    def _wrap(self) -> None:
+        """Save what the AAPCS says to save, and make room for the frame."""
+        if self.routine.wipes:
+            self._clear_registers()
+        saved = sorted(self.written - {*SCRATCH})
+        saved += [LR] * bool(saved and LR not in saved)
+        pushed = 4 * len(saved)
+        size = 4 * self.frame.words + (4 * self.frame.words + pushed) % 8 * bool(self.frame.words)
+        hot = self._instructions()[0].hot
+        if size:
+            self._release_frame(size, pushed)
+            self.lines.insert(
+                0,
+                Instruction("sub", [SP, SP], f"#{size}", hot=hot, after=[f".cfi_def_cfa_offset {pushed + size}"]),
+            )
+        if not saved:
+            self._add(Instruction("bx", [LR]))
+            return
+        rules = [f".cfi_offset {NAMES[number]}, {4 * i - pushed}" for i, number in enumerate(saved)]
+        self.lines.insert(0, Instruction("push", saved, hot=hot, after=[f".cfi_def_cfa_offset {pushed}", *rules]))
+        self._add(Instruction("pop", [*saved[:-1], PC]))
+
+    def _release_frame(self, size: int, pushed: int) -> None:
+        """As early as it is free, because POP waits for an SP that was changed just before it."""
+        at = len(self.lines)
+        while at and isinstance(line := self.lines[at - 1], Instruction) and not _needs_frame(line):
+            at -= 1
+        while at < len(self.lines) and isinstance(line := self.lines[at - 1], Instruction) and line.mnemonic == "ldr":
+            at += 1
+        self.lines.insert(
+            at,
+            Instruction("add", [SP, SP], f"#{size}", hot=self.hot, after=[f".cfi_def_cfa_offset {pushed}"]),
+        )
+
+    def _clear_registers(self) -> None:
+        self._paragraph("// Leave no secret in the scratch registers or the GE flags")
+        zero, *others = [*SCRATCH[len(self.routine.results) :], LR]
+        self._add(Instruction("mov", [zero], "#0"))
+        self._add(Instruction("uadd8", [zero] * 3))
+        for number in others:
+            self.move(number, zero, "")
+        for slot in range(self.fpu_slots):
+            self._add(Instruction("vmov", (), f"s{slot}, {NAMES[zero]}"))
+
+
+def _needs_frame(instruction: Instruction) -> bool:
+    uses_sp = SP in instruction.registers or (instruction.address and instruction.address[0] == SP)
+    return bool(uses_sp) or instruction.mnemonic in ("bl", "bcs")

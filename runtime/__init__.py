@@ -1,0 +1,1 @@
+"""The C runtime, which is copied into each library."""

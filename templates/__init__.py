@@ -1,0 +1,1 @@
+"""Jinja2 frames for assembly files and headers."""
