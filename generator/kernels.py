@@ -9,7 +9,8 @@ from .dsl.formula import Element, Formula
 from .dsl.jobs import Job
 from .dsl.program import Piece, Routine, Step, piece
 from .dsl.transfers import word_from_bytes, word_to_bytes
-from .dsl.words import Array, Block, Condition, Number, Place, Variable
+from .dsl.words import Array, Block, Condition, Number, Place, Variable, results
+from .fields.products import Multiplier
 
 FORMULAS: dict[str, tuple[str, Callable[..., Element]]] = {
     "mul": ("ab", lambda a, b: a * b),
@@ -34,6 +35,8 @@ OPERATIONS = (
     "from-bytes",
     "to-bytes",
     "invert",
+    "mul-wide",
+    "sqr-wide",
 )
 
 
@@ -125,3 +128,15 @@ class Kernel:
             "Copy the result", width, lambda block: block.write(Array("r", r.words, kept), block.read(result))
         )
         return [piece("Copy a", width, copy_in), *power, copy_out]
+
+
+def wide_routine(symbol: str, op: str, words: int, width: int, multiplier: Multiplier) -> Routine:
+    """The product of two integers, or the square of one, with no reduction."""
+    sizes = {"r": 2 * words, "a": words} | ({"b": words} if op == "mul-wide" else {})
+    pointers = [Variable(name) for name in sizes]
+    r, *operands = (Array(each.name, sizes[each.name], each, shared=True) for each in pointers)
+    blocks = {}
+    for name, product in (multiplier.multiplies() if op == "mul-wide" else multiplier.squares()).items():
+        blocks[name] = block = Block(width)
+        block.write(r, results(product(block, *map(block.read, operands))))
+    return Routine(symbol, op, pointers, [Piece("", blocks, hot=True, computes=f"{op}, {words} words")])

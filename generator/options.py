@@ -12,6 +12,9 @@ from functools import partial
 from ..schedules import SCHEDULES, PlanBook, Schedule
 from .dsl.words import Condition, Variable
 from .errors import RequestError, choose
+from .fields.choice import REDUCTIONS, field_for
+from .fields.field import Field
+from .fields.products import Multiplier, parse_variant
 from .search.driver import Progress, Searcher
 from .targets import TARGETS, Machine
 
@@ -20,7 +23,7 @@ MAX_PREFIX = 32
 MAX_EFFORT = 1000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Options:
     """How to generate. Each field is the command-line option of the same name."""
 
@@ -29,6 +32,8 @@ class Options:
     fpu: bool = False
     optimize: str = "balanced"
     schedule: str = SEARCHED
+    variant: Sequence[str] = ()
+    reduction: str | None = None
     select: str | None = None
     effort: float | None = None
     seed: int | None = None
@@ -40,14 +45,16 @@ class Setup:
 
     def __init__(self, target: str, options: Options, progress: Progress | None = None) -> None:
         kind = TARGETS[choose("target", target, TARGETS)]
-        reserve = [options.reserve] if isinstance(options.reserve, str) else options.reserve
-        self.machine: Machine = kind(options.registers, split_list(reserve), options.fpu)
-        self.schedule = _schedule(options.schedule)
+        self.machine: Machine = kind(options.registers, split_list(options.reserve), options.fpu)
+        schedule = _schedule(options.schedule)
+        self.schedules = {"mul": schedule, "sqr": schedule} if schedule else {}
         self.options = options = replace(
             options,
             reserve=self.machine.reserved,
             optimize=choose("--optimize goal", options.optimize, ("speed", "balanced")),
-            schedule=self.schedule.name if self.schedule else SEARCHED,
+            schedule=schedule.name if schedule else SEARCHED,
+            variant=parse_variant(split_list(options.variant)),
+            reduction=options.reduction and choose("reduction", options.reduction, REDUCTIONS),
             select=options.select and choose("--select method", options.select, (kind.select_instruction, "mask")),
             prefix=_prefix(options.prefix),
         )
@@ -56,7 +63,14 @@ class Setup:
         shipped = PlanBook.shipped(kind.name)
         replayed = shipped.plans if options.effort is None and options.seed is None else []
         book = PlanBook(target=kind.name, plans=replayed)
-        self.searcher = Searcher(book, shipped, self.schedule, effort, options.seed or 0, progress)
+        self.searcher = Searcher(book, shipped, self.schedules, effort, options.seed or 0, progress)
+
+    def field(self, prime: int) -> Field:
+        return field_for(prime, self.machine.width, self.multiplier, self.options.reduction)
+
+    @property
+    def multiplier(self) -> Multiplier:
+        return Multiplier(len(self.machine.registers), self.machine.cached, self.schedules, self.options.variant)
 
     def condition(self, name: str, in_frame: bool) -> Condition:
         if self.options.select != "mask":
@@ -83,7 +97,7 @@ class Setup:
 
 def split_list(values: Sequence[str]) -> list[str]:
     """Names from options that may be repeated, or separated by commas or spaces."""
-    return " ".join(values).replace(",", " ").split()
+    return (values if isinstance(values, str) else " ".join(values)).replace(",", " ").split()
 
 
 def _prefix(prefix: str) -> str:

@@ -109,7 +109,7 @@ def _facts(function: Function, assembly: Assembly, setup: Setup, figures: Figure
     size = f"{figures.flash:,} bytes; {figures.stack} bytes of stack"
     facts = [
         ("Computes", function.documentation),
-        ("Field", f"p = {describe_number(contract.prime)}\n  = {contract.prime:#x}"),
+        ("Field", f"p = {describe_number(contract.prime)}\n  = {contract.prime:#x}" * bool(contract.prime)),
         ("Numbers", numbers * ("number" in kinds)),
         ("Bytes", "Any alignment." * ("bytes" in kinds)),
         ("Overlap", "Any two arguments may be the same buffer, or disjoint."),

@@ -13,6 +13,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from ..schedules import PlanBook
+from ..verify.operations import WIDE
 from .api import kernel_for, library_for
 from .kernels import OPERATIONS
 from .options import Options, Setup
@@ -24,9 +25,12 @@ BUDGETS = (14, 13, 12)
 def requests() -> Iterator[tuple[Options, Callable[[Setup], object]]]:
     """Everything that should need no search."""
     for registers in BUDGETS:
-        yield Options(registers), partial(kernel_for, prime="2^255-19", ops=OPERATIONS)
+        yield (
+            Options(registers=registers),
+            partial(kernel_for, prime="2^255-19", ops=[op for op in OPERATIONS if op not in WIDE]),
+        )
         for goal in ("speed", "balanced"):
-            yield Options(registers, optimize=goal), partial(library_for, protocols=["x25519"])
+            yield Options(registers=registers, optimize=goal), partial(library_for, protocols=["x25519"])
 
 
 def rebuild(effort: float, seed: int) -> PlanBook:

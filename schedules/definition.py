@@ -25,6 +25,7 @@ class Site:
     """The register budget."""
     cached: int
     """How many words of each operand fit in that budget beside the running sum."""
+    operation: Literal["mul", "sqr"] = "mul"
 
     @property
     def column(self) -> int:

@@ -18,7 +18,15 @@ def rows(schedule: Schedule, n: int, e: int) -> list[list[Site]]:
     """The products of `n`-word operands in the schedule's order, row by row, with `e` words cached."""
 
     def site(i: int, j: int) -> Site:
-        return Site("diagonal" if schedule.square and i == j else "product", i, j, n, 2 * e, e)
+        return Site(
+            "diagonal" if schedule.square and i == j else "product",
+            i,
+            j,
+            n,
+            2 * e,
+            e,
+            "sqr" if schedule.square else "mul",
+        )
 
     sites = [site(i, j) for j in range(n) for i in range(j + 1 if schedule.square else n)]
     sites.sort(key=schedule.order)

@@ -12,6 +12,7 @@ from .contract import Contract, parse_contract
 from .errors import InputError, Unproved
 from .image import Image
 from .manifest import FunctionEntry, Manifest
+from .operations import WIDE
 from .program import Program
 from .registry import architecture_of, specification_of
 from .stages import Stages
@@ -94,12 +95,12 @@ def _verify_folder(folder: Path, manifest: Manifest, elf: bytes | None) -> list[
 
 def promised(entry: FunctionEntry, manifest: Manifest) -> Contract:
     """The contract that a manifest gives a function."""
-    field = manifest.fields[0]
+    has_field = manifest.fields and entry.op not in WIDE
+    field = manifest.fields[0].model_dump(include={"prime", "montgomery_r"}) if has_field else {}
     shared = entry.model_dump(include={"symbol", "op", "input_max", "output_max"})
     return Contract(
         target=manifest.target,
-        prime=field.prime,
-        montgomery_r=field.montgomery_r,
+        **field,
         reserved=manifest.reserved,
         **shared,
     )
@@ -124,10 +125,12 @@ def _verify_entry(
             )
         contract = own
     specification = specification_of(contract)
-    numbers = [each for each in specification.parameters if each.kind == "number"]
+    numbers = [each for each in specification.parameters if each.kind == "number" and contract.prime]
     if any(each.size != manifest.fields[0].bytes for each in numbers):
         return Verdict(entry.symbol, "unknown", "its contract and the manifest disagree on the size of an element")
-    if numbers and any(entry.output_max > each.input_max for each in manifest.functions if each.op != SELF_TEST):
+    if numbers and any(
+        entry.output_max > each.input_max for each in manifest.functions if each.op not in (SELF_TEST, *WIDE)
+    ):
         return Verdict(entry.symbol, "unknown", "its contract is too weak: some results are too large to be operands")
     return judge(program, stages, specification)
 

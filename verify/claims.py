@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import gcd
 
 from .annotations import Claim, constant_of
 from .errors import Unproved
@@ -92,7 +93,7 @@ class Scope:
         """A whole expression may be divided by a constant, as a Montgomery product is."""
         if isinstance(tree, ast.BinOp) and isinstance(tree.op, ast.Div):
             denominator = constant_of(tree.right) or 0
-            if denominator <= 0 or denominator % self.prime == 0:
+            if denominator <= 0 or gcd(denominator, self.prime or 1) != 1:
                 raise Unproved("a hint divides by something other than a positive constant prime to p")
             return self.value(tree.left), denominator
         return self.value(tree), 1

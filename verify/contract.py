@@ -46,7 +46,8 @@ class Contract(BaseModel):
     target: Name
     symbol: Symbol
     op: Name
-    prime: Big
+    prime: Big = 0
+    """0 for the operations on plain integers."""
     montgomery_r: Big = 1
     input_max: Big
     output_max: Big

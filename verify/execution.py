@@ -190,7 +190,9 @@ class Execution:
             return self.specification.steering(self, scope.bits[name]) if name in scope.bits else None
 
         meanings = {name: each.meaning for name, each in scope.numbers.items() if name not in scope.bits}
-        meaning = self.specification.algebra.of(claim.value, meanings, steering) if claim.value else None
+        meaning = (
+            self.specification.algebra.of(claim.value, meanings, steering) if claim.value and scope.prime else None
+        )
         scope.numbers[claim.name] = replace(number, meaning=meaning)
 
     # Return

@@ -18,6 +18,7 @@ class FieldEntry(BaseModel):
     prime: Big
     bytes: int
     montgomery_r: Big = 1
+    reduction: str = ""
 
 
 class FunctionEntry(BaseModel):
@@ -45,7 +46,7 @@ class Manifest(BaseModel):
     timing_model: str
     cflags: list[str]
     reserved: Registers
-    fields: list[FieldEntry] = Field(min_length=1)
+    fields: list[FieldEntry]
     functions: list[FunctionEntry] = Field(min_length=1)
     files: list[FileName]
     instruction_hashes: dict[FileName, str] = {}

@@ -7,6 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from sympy import GF
+
 from .claims import Number
 from .contract import Contract
 from .errors import Unproved
@@ -60,7 +62,15 @@ OPERATIONS = {
     "to-bytes": Operation(
         "bytes = a mod p, below p, little-endian", "bytes a", "bytes", lambda times, a: [a], canonical=True
     ),
+    "to-montgomery": Operation("r = a*R mod p", "r a", "r", lambda times, a: [a], 1),
+    "from-montgomery": Operation("r = a/R mod p", "r a", "r", lambda times, a: [a], -1),
+    "mul-wide": Operation(
+        "r = a*b, in twice as many words", "r a b", "r", lambda times, a, b: [times(a, b)], exact=True
+    ),
+    "sqr-wide": Operation("r = a^2, in twice as many words", "r a", "r", lambda times, a: [times(a, a)], exact=True),
 }
+WIDE = ("mul-wide", "sqr-wide")
+"""The operations on plain integers."""
 
 
 class FieldOperation(Specification):
@@ -82,6 +92,7 @@ class FieldOperation(Specification):
             size = -(-contract.prime.bit_length() // 8)
             return Parameter(name, "bytes", size, (1 << 8 * size) - 1, is_read, is_written)
         size = -(-max(contract.prime, contract.input_max).bit_length() // self.width) * self.width // 8
+        size *= 2 if is_written and contract.op in WIDE else 1
         return Parameter(name, "number", size, contract.input_max, is_read, is_written)
 
     def weakness(self) -> str:
@@ -90,7 +101,7 @@ class FieldOperation(Specification):
             return "input_max leaves out some elements of the field"
         if self.operation.canonical and contract.output_max >= self.prime:
             return f"output_max has to be below p for {contract.op}"
-        if contract.montgomery_r % self.prime == 0:
+        if self.prime and contract.montgomery_r % self.prime == 0:
             return "montgomery_r is a multiple of p"
         return ""
 
@@ -102,7 +113,9 @@ class FieldOperation(Specification):
     def start(self, execution: Execution, inputs: Mapping[str, Sequence[Value]]) -> None:
         for each in self.parameters:
             if each.is_read:
-                meaning = self.algebra.variable(each.name) if execution.program.annotations.before else None
+                meaning = (
+                    self.algebra.variable(each.name) if self.prime and execution.program.annotations.before else None
+                )
                 execution.scope.numbers[each.name] = Number(inputs[each.name], each.maximum, meaning)
         execution.inputs = dict(execution.scope.numbers)
 
@@ -150,23 +163,43 @@ class FieldOperation(Specification):
         return ""
 
 
-class Inversion(FieldOperation):
-    repeats = True
-    assumes = ("Fermat's little theorem, by which a^(p-2) is the inverse",)
+class Power(FieldOperation):
+    """An operation of so high a degree that only the claims along its addition chain can prove it."""
 
-    def __init__(self, contract: Contract, width: int) -> None:
-        summary = (
-            "r = a^(p-2) mod p, which is 1/a, or 0 for 0"
-            if contract.montgomery_r == 1
-            else "r = R^2/a mod p, or 0 for 0"
-        )
-        super().__init__(
-            contract, width, Operation(summary, "r a", "r", lambda times, a: [a ** (contract.prime - 2)], 2)
-        )
+    repeats = True
 
     def finish(self, execution: Execution, outputs: Mapping[str, Value]) -> None:
         execution.scope.number("result")
         super().finish(execution, outputs)
 
     def expected(self, inputs: Mapping[str, int]) -> list[int]:
-        return [pow(inputs["a"], self.prime - 2, self.prime)]
+        return [int(each) % self.prime for each in self.operation.value(operator.mul, GF(self.prime)(inputs["a"]))]
+
+
+class Inversion(Power):
+    assumes = ("Fermat's little theorem, by which a^(p-2) is the inverse",)
+
+    def __init__(self, contract: Contract, width: int) -> None:
+        summary = f"r = {'1' if contract.montgomery_r == 1 else 'R^2'}/a mod p, or 0 if a is 0 mod p"
+        super().__init__(contract, width, Operation(summary, "r a", "r", lambda _, a: [a ** (contract.prime - 2)], 2))
+
+
+class SquareRoot(Power):
+    assumes = ("Euler's criterion, by which this power of a square is a root of it",)
+
+    def __init__(self, contract: Contract, width: int) -> None:
+        prime, r = contract.prime, contract.montgomery_r
+
+        def root(_: object, a: Any) -> list[Any]:
+            x = a * pow(r, prime - 2, prime)
+            if prime % 4 == 3:
+                return [x ** ((prime + 1) // 4)]
+            # Atkin's formula. For a square x, 2*x*b^2 is a square root of -1.
+            b = (2 * x) ** ((prime - 5) // 8)
+            return [x * b * (2 * x * b * b - 1)]
+
+        summary = "r = a square root of a mod p, if there is one. Square r to find out"
+        super().__init__(contract, width, Operation(summary, "r a", "r", root, 1))
+
+    def weakness(self) -> str:
+        return "there is no formula for a square root where p = 1 mod 8" if self.prime % 8 == 1 else super().weakness()

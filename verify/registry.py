@@ -5,7 +5,7 @@ from __future__ import annotations
 from .architecture import Architecture
 from .contract import Contract
 from .errors import InputError
-from .operations import OPERATIONS, FieldOperation, Inversion
+from .operations import OPERATIONS, WIDE, FieldOperation, Inversion, SquareRoot
 from .rfc7748 import CURVES, Ladder
 from .specification import Specification
 from .thumb2 import CortexM4
@@ -14,6 +14,7 @@ ARCHITECTURES: dict[str, Architecture] = {each.name: each for each in [CortexM4(
 SPECIFICATIONS: dict[str, type[FieldOperation] | type[Ladder]] = {
     **dict.fromkeys(OPERATIONS, FieldOperation),
     "invert": Inversion,
+    "sqrt": SquareRoot,
     **{name + suffix: Ladder for name in CURVES for suffix in ("", "-public")},
 }
 
@@ -30,6 +31,6 @@ def specification_of(contract: Contract) -> Specification:
         raise InputError(f"unknown operation {contract.op!r}. Choose from: {', '.join(SPECIFICATIONS)}")
     if unknown := [name for name in contract.reserved if name not in architecture.registers]:
         raise InputError(f"{contract.target} has no register {unknown[0]} to reserve")
-    if contract.prime < 3 or contract.prime % 2 == 0:
-        raise InputError("the prime has to be odd, and at least 3")
+    if contract.op not in WIDE and (contract.prime < 3 or contract.prime % 2 == 0):
+        raise InputError(f"{contract.op} needs a prime that is odd, and at least 3")
     return SPECIFICATIONS[contract.op](contract, architecture.width)

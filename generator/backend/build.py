@@ -22,6 +22,8 @@ class Assembly:
     """The exported function, then its subroutines."""
     frame: list[tuple[int, str]]
     """Byte offsets from SP, and what is kept there."""
+    allocations: list[Allocation]
+    """The solution of each piece."""
 
 
 def build(routine: Routine, machine: Machine, searcher: Searcher) -> Assembly:
@@ -40,7 +42,7 @@ def build(routine: Routine, machine: Machine, searcher: Searcher) -> Assembly:
         routine.steps.append(Group(wipe(machine.width, whole)))
         _solve([routine], machine, searcher, allocations)
     sections = [Walker(each, each is routine, machine, frame, allocations, spills).section() for each in routines]
-    return Assembly(sections, contents)
+    return Assembly(sections, contents, list(allocations.values()))
 
 
 def _add_link(routine: Routine, machine: Machine) -> None:
@@ -75,7 +77,7 @@ def _task(routine: Routine, piece: Piece, live_out: Variables, machine: Machine)
         departures = {each: word for each, word in block.writes.items() if each in live_out} | passing
         for lowering, graph in machine.lower(block).items():
             name = ", ".join(part for part in (variant, lowering) if part)
-            graphs[name] = replace(graph, claims=block.claims, arrivals=arrivals, departures=departures)
+            graphs[name] = replace(graph, variant=name, claims=block.claims, arrivals=arrivals, departures=departures)
     alone = routine.steps == [piece]
     costs = machine.costs(saves_registers=alone and not routine.link)
     task = Task(piece.computes or piece.title, machine.budget, graphs, costs, piece.hot)

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from ...verify import Manifest
+from ...verify.expressions import describe_number
 from .. import api
 from ..kernels import OPERATIONS
 from ..options import SEARCHED, Options
@@ -28,6 +29,8 @@ def library(
     fpu: options.Fpu = False,
     optimize: options.Optimize = Options.optimize,
     schedule: options.Schedule = SEARCHED,
+    variant: options.Variant = None,
+    reduction: options.Reduction = None,
     select: options.Select = None,
     effort: options.Effort = None,
     seed: options.Seed = None,
@@ -36,20 +39,35 @@ def library(
     as_json: AsJson = False,
 ) -> None:
     """Generate and prove protocols with their C runtime, ready to compile."""
-    how = Options(registers, reserve or (), fpu, optimize, schedule, select, effort, seed, prefix)
+    how = Options(
+        registers=registers,
+        reserve=reserve or (),
+        fpu=fpu,
+        optimize=optimize,
+        schedule=schedule,
+        variant=variant or (),
+        reduction=reduction,
+        select=select,
+        effort=effort,
+        seed=seed,
+        prefix=prefix,
+    )
     _deliver(lambda progress: api.library(target, protocol, how, progress), output, check, as_json)
 
 
 def kernel(
     target: options.Target,
-    prime: options.Prime,
     op: Annotated[list[str], typer.Option(help=f"An operation: {', '.join(OPERATIONS)}.")],
     output: options.Folder,
+    prime: options.Prime = None,
+    bits: options.Bits = None,
     registers: options.Registers = None,
     reserve: options.Reserve = None,
     fpu: options.Fpu = False,
     optimize: options.Optimize = Options.optimize,
     schedule: options.Schedule = SEARCHED,
+    variant: options.Variant = None,
+    reduction: options.Reduction = None,
     select: options.Select = None,
     effort: options.Effort = None,
     seed: options.Seed = None,
@@ -58,8 +76,20 @@ def kernel(
     as_json: AsJson = False,
 ) -> None:
     """Generate and prove field operations, one assembly file each."""
-    how = Options(registers, reserve or (), fpu, optimize, schedule, select, effort, seed, prefix)
-    _deliver(lambda progress: api.kernel(target, prime, op, how, progress), output, check, as_json)
+    how = Options(
+        registers=registers,
+        reserve=reserve or (),
+        fpu=fpu,
+        optimize=optimize,
+        schedule=schedule,
+        variant=variant or (),
+        reduction=reduction,
+        select=select,
+        effort=effort,
+        seed=seed,
+        prefix=prefix,
+    )
+    _deliver(lambda progress: api.kernel(target, prime, op, how, progress, bits=bits), output, check, as_json)
 
 
 def _deliver(generate: Callable[[Progress], Output], folder: Path, check: bool, as_json: bool) -> None:
@@ -93,6 +123,8 @@ def _summarise(manifest: Manifest, folder: Path) -> None:
         (each.symbol, each.cycles, each.bytes, each.stack, each.proof) for each in manifest.functions if each.public
     ]
     print_table(("function", "cycles", "flash", "stack", "status"), rows)
+    for field in manifest.fields:
+        print(f"p = {describe_number(field.prime)}, with {field.reduction} reduction.")
     print(f"Cycles are modelled for a {manifest.timing_model}; flash and stack are in bytes.")
     flags = f" Compile with {' '.join(manifest.cflags)}." if manifest.cflags else ""
     print(f"Wrote {len(manifest.files) + 1} files to {folder}.{flags}")

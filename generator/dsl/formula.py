@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from ...verify.expressions import describe_number
 from ..errors import RequestError
 from ..fields.chains import addition_chain
 from ..fields.field import Field, Method, constant_method, select_method
 from .words import Condition
 
 CLAIMS = {
-    "mul": "{0} * {1}",
-    "sqr": "{0}^2",
+    "mul": "{0} * {1}{over_r}",
+    "sqr": "{0}^2{over_r}",
     "add": "{0} + {1}",
     "sub": "{0} - {1}",
     "neg": "-{0}",
@@ -51,7 +52,12 @@ class Element:
         return self.claim_with([operand.name for operand in self.operands])
 
     def claim_with(self, names: list[str]) -> str:
-        return CLAIMS[self.op].format(*names, count=self.count, condition=self.condition and self.condition.name)
+        """The claim about operands with these names. It is about the words held, not the elements they stand for."""
+        field = self.formula.field
+        over_r = f" / {describe_number(field.montgomery_r)}" * (field.montgomery_r != 1)
+        count = describe_number(field.represent(self.count)) if self.op == "constant" else self.count
+        condition = self.condition and self.condition.name
+        return CLAIMS[self.op].format(*names, count=count, condition=condition, over_r=over_r)
 
     def __add__(self, other: Element | Multiple) -> Element:
         if isinstance(other, Multiple):

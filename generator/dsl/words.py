@@ -104,6 +104,8 @@ class Node:
     """Nodes that hand this one their flags."""
     site: Site | None = None
     """Its place in a multiplication, which is what a schedule sorts by."""
+    part: int = 0
+    """Which of the block's multiplications that is. Karatsuba's method and Montgomery's make several."""
     position: tuple[int, int, int] | None = None
     """(field operation, pass over the words, word), for nodes that belong to such a pass."""
     operand: str = ""

@@ -8,6 +8,8 @@ from .field import Field
 from .products import Multiplier
 from .pseudo_mersenne import PseudoMersenne
 
+REDUCTIONS = ("pseudo-mersenne",)
+MAX_BITS = 1024
 SUPPORTED = 2**255 - 19
 
 
@@ -21,5 +23,5 @@ def parse_prime(text: str) -> int:
     return prime
 
 
-def field_for(prime: int, width: int, multiplier: Multiplier) -> Field:
+def field_for(prime: int, width: int, multiplier: Multiplier, reduction: str | None) -> Field:
     return PseudoMersenne(prime, width, multiplier)

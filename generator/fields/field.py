@@ -31,6 +31,9 @@ class Field(ABC):
     """The largest value that every operation accepts, and that none exceeds."""
     tight: int
     """The largest value after a `reduce`."""
+    reduction: str
+    """The name of its way to reduce."""
+    montgomery_r: int = 1
 
     def __init__(self, prime: int, width: int, multiplier: Multiplier) -> None:
         self.prime = prime
@@ -41,6 +44,10 @@ class Field(ABC):
     @property
     def bytes(self) -> int:
         return self.words * self.width // 8
+
+    def represent(self, value: int) -> int:
+        """The number that stands for an element."""
+        return value * self.montgomery_r % self.prime
 
     @abstractmethod
     def methods(self, op: str, factor: int) -> list[Method]:
@@ -67,6 +74,6 @@ def select_method(condition: Condition, maximum: int) -> Method:
 
 def constant_method(value: int, field: Field) -> Method:
     def build(block: Block) -> Number:
-        return block.constants(value % field.prime, field.words)
+        return block.constants(field.represent(value), field.words)
 
     return Method(f"constant {value}", (), field.tight, {"": build})

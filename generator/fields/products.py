@@ -2,44 +2,54 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal
 
 from ...schedules import Schedule, Site
 from ..dsl.words import Block, Column, Number, Word, results
+from ..errors import choose
 
 
 @dataclass(frozen=True)
 class Multiplier:
-    """Builds wide products for one register budget and, if the user named one, one schedule."""
+    """Builds wide products for one register budget."""
 
     registers: int
     cached: int
-    schedule: Schedule | None = None
+    schedules: Mapping[str, Schedule] = field(default_factory=dict)
+    """The order that the user named for `mul` and for `sqr`. An operation with none is searched."""
+    variant: Sequence[str] = ()
+    """The algebraic choices that the user has pinned."""
 
-    def _site(self, kind: Literal["product", "diagonal", "double"], i: int, j: int, n: int) -> Site:
-        return Site(kind, i, j, n, self.registers, self.cached)
+    def _site(
+        self, kind: Literal["product", "diagonal", "double"], i: int, j: int, n: int, square: bool = True
+    ) -> Site:
+        return Site(kind, i, j, n, self.registers, self.cached, "sqr" if square else "mul")
 
     def multiply(self, block: Block, a: Number, b: Number) -> list[Column]:
-        n = len(a)
+        n, schedule = len(a), self.schedules.get("mul")
         columns = block.sum(2 * n, "wide")
         row_copies: dict[tuple[int, Word], Word] = {}
 
         def operand(word: Word, site: Site) -> Word:
-            if not (self.schedule and self.schedule.flush):
+            if not (schedule and schedule.flush):
                 return word
-            return row_copies.setdefault((self.schedule.order(site)[0], word), block.loaded_again(word))
+            return row_copies.setdefault((schedule.order(site)[0], word), block.loaded_again(word))
 
         for i in range(n):
             for j in range(n):
-                site = self._site("product", i, j, n)
+                site = self._site("product", i, j, n, square=False)
                 block.add_product(columns[i + j], operand(a[i], site), operand(b[j], site)).site = site
         return columns
 
-    def squares(self) -> dict[str, Callable[[Block, Number], list[Column]]]:
+    def multiplies(self) -> dict[str, Callable[..., list[Column]]]:
+        """The ways of multiplying that are worth a search."""
+        return {"schoolbook": self.multiply}
+
+    def squares(self) -> dict[str, Callable[..., list[Column]]]:
         """The ways of squaring that are worth a search."""
-        if self.schedule and self.schedule.square == "doubled-sum":
+        if "sqr" in self.schedules and self.schedules["sqr"].square == "doubled-sum":
             return {"doubled-sum": self._square_doubling_sum}
         return {"doubled-operand": self._square_doubling_operand}
 
@@ -81,3 +91,7 @@ class Multiplier:
 
 def _stem(number: Number) -> str:
     return number[0].name.partition("[")[0]
+
+
+def parse_variant(words: Sequence[str]) -> list[str]:
+    return [choose("variant", word, ("schoolbook",)) for word in words]

@@ -15,6 +15,8 @@ from .products import Multiplier
 
 
 class PseudoMersenne(Field):
+    reduction = "pseudo-mersenne"
+
     def __init__(self, prime: int, width: int, multiplier: Multiplier) -> None:
         super().__init__(prime, width, multiplier)
         self.bits = prime.bit_length()
@@ -41,7 +43,7 @@ class PseudoMersenne(Field):
 
         match op:
             case "mul":
-                return [Method(op, (loose, loose), self.tight, self._reduced({"": self.multiplier.multiply}))]
+                return [Method(op, (loose, loose), self.tight, self._reduced(self.multiplier.multiplies()))]
             case "sqr":
                 return [Method(op, (loose,), self.tight, self._reduced(self.multiplier.squares()))]
             case "add":

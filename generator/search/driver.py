@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import threading
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -25,6 +25,7 @@ STEPS_PER_NODE = {"product": 9000, "hot": 1500, "cold": 150}
 ROUNDS = ((12, 60), (4, 50), (2, 36))
 """Restarts matter more than long runs. Each round: how many runs go on, and their starting temperature."""
 COLD = 12
+SEED_SCHEDULES = ("strips", "operand-scanning")
 CHUNK = 20_000
 """Steps between looks at the progress bar and at Ctrl-C."""
 
@@ -57,7 +58,8 @@ class Searcher:
     book: PlanBook
     earlier: PlanBook
     """Plans to start a search from, whatever budget they were made for."""
-    schedule: Schedule | None = None
+    schedules: Mapping[str, Schedule] = field(default_factory=dict)
+    """The orders that the products of `mul` and of `sqr` have to keep. An operation with none is searched."""
     effort: float = 1
     seed: int = 0
     progress: Progress | None = None
@@ -75,11 +77,15 @@ class Searcher:
 
     def _problems(self, task: Task) -> dict[str, Problem]:
         problems = {name: Problem(graph, task.costs) for name, graph in task.graphs.items()}
-        if self.schedule:
-            for name, problem in problems.items():
-                order = problem.cost(seed(problem, self.schedule))[1].order
-                problems[name] = Problem(problem.graph, task.costs, [i for i in order if problem.nodes[i].site])
+        for name, problem in problems.items():
+            sites = {i: node.site for i, node in enumerate(problem.nodes) if node.site}
+            if fixed := {i for i, site in sites.items() if site.operation in self.schedules}:
+                order = problem.cost(seed(problem, self._seed_orders()[0]))[1].order
+                problems[name] = Problem(problem.graph, task.costs, [i for i in order if i in fixed])
         return problems
+
+    def _seed_orders(self) -> list[dict[str, Schedule]]:
+        return [{"mul": SCHEDULES[name], "sqr": SCHEDULES[name], **self.schedules} for name in SEED_SCHEDULES]
 
     def _planned(self, problems: dict[str, Problem], any_budget: bool = False) -> list[Candidate]:
         return [
@@ -90,13 +96,12 @@ class Searcher:
         ]
 
     def _starts(self, task: Task, problems: dict[str, Problem]) -> list[Candidate]:
-        schedules = [self.schedule] if self.schedule else [SCHEDULES["strips"], SCHEDULES["operand-scanning"]]
         seeds = {
             (start.variant, start.genome): start
             for name, problem in problems.items()
-            for schedule in schedules
+            for schedules in self._seed_orders()
             for interleaved in (False, True)
-            for start in [_candidate(name, problem, seed(problem, schedule, interleaved))]
+            for start in [_candidate(name, problem, seed(problem, schedules, interleaved))]
         }
         starts = [each for each in (*self._planned(problems, True), *seeds.values()) if each.cost < INFEASIBLE]
         if not starts:

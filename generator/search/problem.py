@@ -43,6 +43,7 @@ class Graph:
     zero: Word
     node_costs: dict[Node, int]
     constant_costs: dict[Word, int]
+    variant: str = ""
     claims: list[str] = field(default_factory=list)
     arrivals: dict[Variable, Word] = field(default_factory=dict)
     departures: dict[Variable, Word] = field(default_factory=dict)
@@ -78,6 +79,7 @@ class Allocation:
     departures: dict[Variable, int]
     registers: int
     claims: list[str]
+    variant: str
 
 
 class Problem:
@@ -204,7 +206,9 @@ class Problem:
             name: int(work.values[self._value[word]]["first_span"]) for name, word in self.graph.arrivals.items()
         }
         departures = dict(zip(self.graph.departures, operations.pop().reads))
-        return Allocation(operations, arrivals, departures, int(work.counts[0]["limit"]), self.graph.claims)
+        return Allocation(
+            operations, arrivals, departures, int(work.counts[0]["limit"]), self.graph.claims, self.graph.variant
+        )
 
     def _operation(self, work: Work, item: Table, tags: dict[int, str]) -> Operation:
         kind, subject = int(item["kind"]), int(item["subject"])

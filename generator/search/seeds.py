@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
+
 from ...schedules import Schedule
 from ..dsl.words import Column, Node, Word
 from .problem import Genome, Problem
 
 
-def seed(problem: Problem, schedule: Schedule, interleaved: bool = False) -> Genome:
+def in_schedule_order(nodes: Sequence[Node], schedules: Mapping[str, Schedule]) -> list[Node]:
+    """The nodes of one multiplication after another, each in the order of the schedule for its operation."""
+    sites = {node: node.site for node in nodes if node.site}
+    return sorted(sites, key=lambda node: (node.part, schedules[sites[node].operation].order(sites[node])))
+
+
+def seed(problem: Problem, schedules: Mapping[str, Schedule], interleaved: bool = False) -> Genome:
     """The products in the schedule's order, then the passes over their result.
 
     Every other node comes just before the first that needs it, and a store as soon as it can. With
     `interleaved`, the field operations that follow a product advance word by word together.
     """
     nodes = problem.graph.nodes
-    sited = sorted((node for node in nodes if node.site), key=lambda node: schedule.order(node.site))
+    sited = in_schedule_order(nodes, schedules)
     product = max((node.position[0] for node in sited if node.position), default=-1)
 
     def rank(node: Node) -> tuple[int, ...]:

@@ -1,0 +1,80 @@
+"""Puts built functions together as an `Output`, with their measured figures and a manifest."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..verify import Contract, Figures, Manifest
+from ..verify.annotations import Source
+from ..verify.check import SELF_TEST
+from ..verify.manifest import FieldEntry, FunctionEntry
+from ..verify.measure import measure
+from ..verify.registry import architecture_of, specification_of
+from . import render
+from .fields.field import Field
+from .options import Setup
+from .output import Output, staged
+from .render import Function
+
+HEADER = "limbsmith.h"
+
+
+def contract_for(setup: Setup, field: Field | None, symbol: str, op: str, input_max: int, output_max: int) -> Contract:
+    machine = setup.machine
+    bounds = {"input_max": input_max, "output_max": output_max}
+    bounds |= {"prime": field.prime, "montgomery_r": field.montgomery_r} if field else {}
+    return Contract.model_validate(
+        {"target": machine.name, "symbol": symbol, "op": op, "reserved": machine.untouched, **bounds}
+    )
+
+
+def assemble(setup: Setup, command: str, field: Field | None, functions: Sequence[Function], header: str) -> Output:
+    """Write everything twice: the second time with the figures measured on the first."""
+
+    def output(figures: Sequence[Figures]) -> Output:
+        sources = {HEADER: header}
+        for function, measured in zip(functions, figures):
+            sources[function.file] = (
+                render.assembly_file(function, setup, command, measured)
+                if function.assembly
+                else render.runtime_file(function.file, setup.options.prefix)
+            )
+        manifest = Manifest(
+            format=1,
+            generator=f"limbsmith {render.VERSION}",
+            command=command,
+            target=setup.machine.name,
+            timing_model=architecture_of(setup.machine.name).model,
+            cflags=setup.machine.cflags,
+            reserved=tuple(setup.machine.reserved),
+            fields=[_field_entry(field)] if field else [],
+            functions=[_entry(*each) for each in zip(functions, figures)],
+            files=sorted(sources),
+        )
+        return Output(manifest, sources)
+
+    draft = output([Figures(each.contract.symbol, 0, 0, 0, 0) for each in functions])
+    with staged(draft.sources) as folder:
+        final = output(measure(folder, draft.manifest, draft.manifest.functions))
+        for name in (each.file for each in functions if each.assembly):
+            final.manifest.instruction_hashes[name] = "".join(Source(folder / name).instruction_hashes().values())
+    return final
+
+
+def _field_entry(field: Field) -> FieldEntry:
+    return FieldEntry(prime=field.prime, bytes=field.bytes, montgomery_r=field.montgomery_r, reduction=field.reduction)
+
+
+def _entry(function: Function, figures: Figures) -> FunctionEntry:
+    contract, is_test = function.contract, function.contract.op == SELF_TEST
+    return FunctionEntry(
+        **contract.model_dump(include={"symbol", "op", "input_max", "output_max"}),
+        file=function.file,
+        public=function.public,
+        cycles=figures.cycles,
+        cycles_with_store_waits=figures.cycles_with_store_waits,
+        bytes=figures.flash,
+        stack=figures.stack,
+        proof="tested" if is_test else "proved",
+        assumes=[] if is_test else list(specification_of(contract).assumes),
+    )

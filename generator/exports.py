@@ -1,0 +1,77 @@
+"""From a `kernel` request to its exported functions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..verify.expressions import describe_number
+from ..verify.operations import WIDE
+from .backend.build import build
+from .bundle import contract_for
+from .dsl.compiler import Compiler
+from .errors import RequestError
+from .fields.choice import MAX_BITS, parse_prime
+from .fields.field import Field
+from .kernels import Kernel, wide_routine
+from .options import Setup
+from .render import Function
+
+MIN_WIDE_BITS = 8
+
+
+@dataclass(frozen=True)
+class Domain:
+    """What the operations of one request compute in: a field, integers of some size, or both."""
+
+    field: Field | None
+    bits: int | None
+
+    @classmethod
+    def of(cls, setup: Setup, ops: Sequence[str], prime: str | int | None, bits: int | None) -> Domain:
+        value = None if prime is None else parse_prime(prime if isinstance(prime, str) else hex(prime))
+        in_field, wide = [op for op in ops if op not in WIDE], [op for op in ops if op in WIDE]
+        if in_field and not value:
+            raise RequestError(f'{in_field[0]} needs a prime. Add one, such as --prime "2^255-19"')
+        if bits is not None and not wide:
+            raise RequestError("--bits is for mul-wide and sqr-wide. Leave it out: the prime gives the size")
+        size = value.bit_length() if value and bits is None else bits
+        if wide and not (size and MIN_WIDE_BITS <= size <= MAX_BITS):
+            raise RequestError(f"{wide[0]} needs --bits, from {MIN_WIDE_BITS} to {MAX_BITS}")
+        return cls(setup.field(value) if value and in_field else None, size if wide else None)
+
+    @property
+    def arguments(self) -> list[str]:
+        """The same request on a command line."""
+        prime = ["--prime", describe_number(self.field.prime).replace(" ", "")] if self.field else []
+        return prime + (["--bits", str(self.bits)] if self.bits else [])
+
+    @property
+    def rules(self) -> str:
+        """What the header says of all functions."""
+        rules = ["A number is an array of aligned little-endian words."]
+        if field := self.field:
+            bound = f"are at most {describe_number(field.loose)}; every function takes and keeps that bound"
+            rules.append(f"Elements modulo p = {describe_number(field.prime)} {bound}.")
+            if field.montgomery_r != 1:
+                rules.append(f"The element x is held as x*R mod p, where R = {describe_number(field.montgomery_r)}.")
+        if self.bits:
+            rules.append(f"The operands of a wide product are below 2^{self.bits}.")
+        return " ".join([*rules, "Any two arguments may be the same buffer, or disjoint."])
+
+
+def kernel_function(setup: Setup, domain: Domain, op: str) -> Function:
+    """Search for, allocate and print one operation."""
+    machine, field, symbol = setup.machine, domain.field, f"{setup.options.prefix}fe_{op.replace('-', '_')}"
+    if op in WIDE:
+        assert domain.bits
+        routine = wide_routine(symbol, op, -(-domain.bits // machine.width), machine.width, setup.multiplier)
+        most = (1 << domain.bits) - 1
+        contract = contract_for(setup, None, symbol, op, most, (1 << 2 * domain.bits) - 1)
+    else:
+        assert field
+        compiler = Compiler(field, symbol, machine.accumulator_words)
+        routine = Kernel(compiler, setup.condition("flag", in_frame=False)).routine(op)
+        output_max = field.prime - 1 if op in ("freeze", "to-bytes") else field.loose
+        contract = contract_for(setup, field, symbol, op, field.loose, output_max)
+    return Function(contract, f"{symbol}.S", build(routine, machine, setup.searcher))

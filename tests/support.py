@@ -1,0 +1,17 @@
+"""What many tests need."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+SHARED = ROOT.parent / "shared"
+"""Outside vectors and reference tools. Tests that need them are skipped where they are absent."""
+
+P25519 = 2**255 - 19
+
+
+def limbsmith(*arguments, **options):
+    """Run the command as a user would, and return the finished process."""
+    command = [Path(sys.executable).with_name("limbsmith"), *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, check=False, **options)
