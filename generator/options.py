@@ -15,12 +15,15 @@ from .errors import RequestError, choose
 from .fields.choice import REDUCTIONS, field_for
 from .fields.field import Field
 from .fields.products import Multiplier, parse_variant
+from .parallel import Workers
 from .search.driver import Progress, Searcher
 from .targets import TARGETS, Machine
 
 SEARCHED = "searched"
 MAX_PREFIX = 32
 MAX_EFFORT = 1000
+UNRECORDED = ("jobs", "cluster")
+"""Options that cannot change the result."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +41,8 @@ class Options:
     effort: float | None = None
     seed: int | None = None
     prefix: str = "ls_"
+    jobs: int | None = None
+    cluster: str | None = None
 
 
 class Setup:
@@ -60,6 +65,7 @@ class Setup:
         )
         if not 0 <= (effort := 1 if options.effort is None else options.effort) <= MAX_EFFORT:
             raise RequestError(f"--effort {effort:g} is out of range. Use 0 to {MAX_EFFORT}; the default is 1")
+        self.workers = Workers(options.jobs, options.cluster)
         shipped = PlanBook.shipped(kind.name)
         replayed = shipped.plans if options.effort is None and options.seed is None else []
         book = PlanBook(target=kind.name, plans=replayed)
@@ -81,6 +87,8 @@ class Setup:
         """The command that gives these files, in one spelling whatever was typed."""
         words = ["limbsmith", verb, "--target", self.machine.name, *arguments]
         for name, value in vars(self.options).items():
+            if name in UNRECORDED:
+                continue
             if value is True:
                 words.append(f"--{name}")
             elif value not in ([], getattr(Options, name)):

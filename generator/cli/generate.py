@@ -13,82 +13,39 @@ from ...verify import Manifest
 from ...verify.expressions import describe_number
 from .. import api
 from ..kernels import OPERATIONS
-from ..options import SEARCHED, Options
+from ..options import Options
 from ..output import Output, owned_files
 from ..search.driver import Progress
 from . import FAILED, options
 from .console import AsJson, print_json, print_table, progress_bar
 
 
+@options.takes_options()
 def library(
     target: options.Target,
     protocol: Annotated[list[str], typer.Option(help=f"The protocol: {', '.join(api.PROTOCOLS)}.")],
     output: options.Folder,
-    registers: options.Registers = None,
-    reserve: options.Reserve = None,
-    fpu: options.Fpu = False,
-    optimize: options.Optimize = Options.optimize,
-    schedule: options.Schedule = SEARCHED,
-    variant: options.Variant = None,
-    reduction: options.Reduction = None,
-    select: options.Select = None,
-    effort: options.Effort = None,
-    seed: options.Seed = None,
-    prefix: options.Prefix = Options.prefix,
+    how: Options,
     check: options.Check = False,
     as_json: AsJson = False,
 ) -> None:
     """Generate and prove protocols with their C runtime, ready to compile."""
-    how = Options(
-        registers=registers,
-        reserve=reserve or (),
-        fpu=fpu,
-        optimize=optimize,
-        schedule=schedule,
-        variant=variant or (),
-        reduction=reduction,
-        select=select,
-        effort=effort,
-        seed=seed,
-        prefix=prefix,
-    )
     _deliver(lambda progress: api.library(target, protocol, how, progress), output, check, as_json)
 
 
+@options.takes_options()
 def kernel(
     target: options.Target,
     op: Annotated[list[str], typer.Option(help=f"An operation: {', '.join(OPERATIONS)}.")],
     output: options.Folder,
     prime: options.Prime = None,
     bits: options.Bits = None,
-    registers: options.Registers = None,
-    reserve: options.Reserve = None,
-    fpu: options.Fpu = False,
-    optimize: options.Optimize = Options.optimize,
-    schedule: options.Schedule = SEARCHED,
-    variant: options.Variant = None,
-    reduction: options.Reduction = None,
-    select: options.Select = None,
-    effort: options.Effort = None,
-    seed: options.Seed = None,
-    prefix: options.Prefix = Options.prefix,
+    *,
+    how: Options,
     check: options.Check = False,
     as_json: AsJson = False,
 ) -> None:
     """Generate and prove field operations, one assembly file each."""
-    how = Options(
-        registers=registers,
-        reserve=reserve or (),
-        fpu=fpu,
-        optimize=optimize,
-        schedule=schedule,
-        variant=variant or (),
-        reduction=reduction,
-        select=select,
-        effort=effort,
-        seed=seed,
-        prefix=prefix,
-    )
     _deliver(lambda progress: api.kernel(target, prime, op, how, progress, bits=bits), output, check, as_json)
 
 

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import inspect
+from collections.abc import Callable
+from dataclasses import fields
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from ...schedules import SCHEDULES
 from ..fields.choice import REDUCTIONS
+from ..options import Options
 from ..targets import TARGETS
 
 Target = Annotated[str, Option(help=f"The processor: {', '.join(TARGETS)}.")]
@@ -31,3 +36,51 @@ Prefix = Annotated[str, Option(help="What all symbols start with.")]
 Check = Annotated[
     bool, Option("--check", help="Write nothing, and exit 1 unless the folder holds exactly these files.")
 ]
+Jobs = Annotated[int | None, Option(help="How many jobs to run at once. Default: one for each core.")]
+Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Run the jobs on this Dask scheduler.")]
+
+Command = Callable[..., None]
+_TYPES = {
+    "registers": Registers,
+    "reserve": Reserve,
+    "fpu": Fpu,
+    "optimize": Optimize,
+    "schedule": Schedule,
+    "variant": Variant,
+    "reduction": Reduction,
+    "select": Select,
+    "effort": Effort,
+    "seed": Seed,
+    "prefix": Prefix,
+    "jobs": Jobs,
+    "cluster": Cluster,
+}
+
+
+def takes_options(*without: str) -> Callable[[Command], Command]:
+    """Decorator for a command with a parameter `how: Options`, which becomes one option for each field.
+
+    Fields named in `without` are not offered. Nor is one that the command has a parameter for: it gets that itself.
+    """
+
+    def decorate(command: Command) -> Command:
+        own = inspect.signature(command, eval_str=True).parameters
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        shared = [
+            inspect.Parameter(each.name, keyword, default=each.default or None, annotation=_TYPES[each.name])
+            for each in fields(Options)
+            if each.name not in (*own, *without)
+        ]
+
+        @wraps(command)
+        def run(**values: Any) -> None:
+            given = {each.name: value for each in shared if (value := values.pop(each.name)) is not None}
+            command(how=Options(**given), **values)
+
+        parameters = [each for name in own for each in (shared if name == "how" else [own[name].replace(kind=keyword)])]
+        # Typer reads both of these.
+        run.__dict__["__signature__"] = inspect.Signature(parameters)
+        run.__annotations__ = {each.name: each.annotation for each in parameters}
+        return run
+
+    return decorate

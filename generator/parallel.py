@@ -1,0 +1,96 @@
+"""Runs independent jobs through joblib, on this machine or on a Dask cluster."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from importlib.metadata import version
+from typing import Any, TypeVar
+
+from joblib import Parallel, delayed, parallel_config
+
+from .errors import RequestError
+
+Result = TypeVar("Result")
+
+MAX_JOBS = 256
+CONNECT_SECONDS = 3
+
+
+class Workers:
+    """`jobs` workers here (one for each core by default), or those of the Dask scheduler at `cluster`.
+
+    Raises `RequestError` at once if the cluster cannot be used.
+    """
+
+    def __init__(self, jobs: int | None = None, cluster: str | None = None) -> None:
+        if jobs is not None and not 1 <= jobs <= MAX_JOBS:
+            raise RequestError(f"--jobs {jobs} is out of range. Use 1 to {MAX_JOBS}, or leave it out to use all cores")
+        if jobs is not None and cluster is not None:
+            raise RequestError("--jobs is for this machine, and a cluster has its own workers. Give one of the two")
+        self.jobs, self.cluster = jobs, cluster and cluster.strip()
+        if self.cluster is not None:
+            with _connect(self.cluster) as client:
+                _check_workers(client, self.cluster)
+
+    def map(
+        self, function: Callable[..., Result], argument_tuples: Iterable[Sequence[Any]], threads: bool
+    ) -> Iterator[Result]:
+        """The results of `function(*arguments)`, in the order of the arguments. The first exception is raised here.
+
+        `threads` suits a function that releases the interpreter lock. Otherwise local workers are processes.
+        """
+        calls = [delayed(function)(*arguments) for arguments in argument_tuples]
+        if not calls:
+            return
+        if self.cluster is None:
+            backend = "threading" if threads else "loky"
+            yield from _results(Parallel(self.jobs or -1, backend, "generator", batch_size=1), calls)
+            return
+        with _connect(self.cluster) as client:
+            with parallel_config("dask", client=client):
+                parallel = Parallel(-1, return_as="generator", batch_size=1, pre_dispatch="all")
+            yield from _results(parallel, calls)
+
+
+def _results(parallel: Parallel, calls: Sequence[object]) -> Iterator[Any]:
+    results = parallel(calls)
+    try:
+        # `yield from` would close `results` before the warning is turned off.
+        for result in results:  # noqa: UP028
+            yield result
+    finally:
+        # After Ctrl-C, joblib would warn of the results that were never used.
+        with warnings.catch_warnings(action="ignore"):
+            results.close()
+
+
+@contextmanager
+def _connect(address: str) -> Iterator[Any]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise RequestError("--cluster needs Dask. Run pip install 'limbsmith[cluster]', or use --jobs") from None
+    if not address:
+        raise RequestError("--cluster needs the address of a Dask scheduler, as in tcp://HOST:8786")
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        cause = str(error.__cause__ or error).rpartition(": ")[2]
+        raise RequestError(
+            f"cannot reach a Dask scheduler at {address!r}: {cause}. Give its address as tcp://HOST:PORT, or use --jobs"
+        ) from None
+    with client:
+        yield client
+
+
+def _check_workers(client: Any, address: str) -> None:
+    """Another release could search differently, and results must not depend on where they are computed."""
+    ours, theirs = version("limbsmith"), client.run(version, "limbsmith", on_error="return")
+    if not theirs:
+        raise RequestError(f"the Dask scheduler at {address} has no workers. Start some with: dask worker {address}")
+    for worker, release in theirs.items():
+        if release != ours:
+            has = f"limbsmith {release}" if isinstance(release, str) else "no limbsmith"
+            raise RequestError(f"the Dask worker at {worker} has {has}. Install limbsmith {ours} on all workers")
