@@ -1,0 +1,50 @@
+"""Generated folders, made once for a whole run. Copy one before changing it."""
+
+import fcntl
+import hashlib
+import os
+
+import pytest
+from limbsmith.generator.kernels import OPERATIONS
+from support import limbsmith
+
+
+@pytest.fixture(scope="session")
+def generate(tmp_path_factory):
+    """`generate("library", ...)` runs that command for Cortex-M4, once, and returns the folder."""
+    base = tmp_path_factory.getbasetemp()
+    # The workers of pytest-xdist have their temporary folders side by side.
+    common = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+    def run(command, *options):
+        folder = common / f"{command}-{hashlib.sha256(repr(options).encode()).hexdigest()[:12]}"
+        with folder.with_suffix(".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not folder.exists():
+                done = limbsmith(command, "--target", "cortex-m4", *options, "-o", folder)
+                assert done.returncode == 0, done.stderr
+        return folder
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def library(generate):
+    """`library("--reserve", "r9")` is the folder of an X25519 library with those options."""
+    return lambda *options: generate("library", "--protocol", "x25519", *options)
+
+
+@pytest.fixture(scope="session")
+def balanced_library(library):
+    return library()
+
+
+@pytest.fixture(scope="session")
+def speed_library(library):
+    return library("--optimize", "speed")
+
+
+@pytest.fixture(scope="session")
+def all_kernels(generate):
+    """Every operation modulo 2^255 - 19, barely searched."""
+    return generate("kernel", "--prime", "2^255-19", "--op", ",".join(OPERATIONS), "--effort", "0.002")
