@@ -6,14 +6,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .api import kernel as kernel
     from .api import library as library
+    from .custom import formula as formula
     from .errors import RequestError as RequestError
     from .options import Options as Options
     from .output import Output as Output
     from .output import ProofError as ProofError
+    from .tracing import FieldElement as FieldElement
 
 _MODULES = {
     "kernel": "api",
     "library": "api",
+    "formula": "custom",
+    "FieldElement": "tracing",
     "RequestError": "errors",
     "Options": "options",
     "Output": "output",

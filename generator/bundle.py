@@ -68,7 +68,7 @@ def _field_entry(field: Field) -> FieldEntry:
 def _entry(function: Function, figures: Figures) -> FunctionEntry:
     contract, is_test = function.contract, function.contract.op == SELF_TEST
     return FunctionEntry(
-        **contract.model_dump(include={"symbol", "op", "input_max", "output_max"}),
+        **contract.model_dump(include={"symbol", "op", "input_max", "output_max", "formula"}),
         file=function.file,
         public=function.public,
         cycles=figures.cycles,

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from importlib.resources import files
+from typing import Any
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 
@@ -79,7 +80,7 @@ def header(command: str, guard: str, introduction: str, functions: Sequence[Func
 
 def assembly_file(function: Function, setup: Setup, command: str, figures: Figures) -> str:
     assert function.assembly
-    contract = function.contract.model_copy(update={"stack": figures.stack}).model_dump()
+    contract = _dotted(function.contract.model_copy(update={"stack": figures.stack}).model_dump(exclude_none=True))
     for key in ("prime", "montgomery_r", "input_max", "output_max"):
         contract[key] = describe_number(getattr(function.contract, key))
     return _TEMPLATES.get_template(setup.machine.template).render(
@@ -92,6 +93,14 @@ def assembly_file(function: Function, setup: Setup, command: str, figures: Figur
         sections=function.assembly.sections,
         fpu=setup.options.fpu,
     )
+
+
+def _dotted(table: dict[str, Any], stem: str = "") -> dict[str, Any]:
+    """Nested tables with TOML's dotted keys, which give each entry a line of its own."""
+    flat: dict[str, Any] = {}
+    for key, value in table.items():
+        flat |= _dotted(value, f"{stem}{key}.") if isinstance(value, dict) else {stem + key: value}
+    return flat
 
 
 def _facts(function: Function, assembly: Assembly, setup: Setup, figures: Figures) -> list[tuple[str, str]]:

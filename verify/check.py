@@ -97,7 +97,7 @@ def promised(entry: FunctionEntry, manifest: Manifest) -> Contract:
     """The contract that a manifest gives a function."""
     has_field = manifest.fields and entry.op not in WIDE
     field = manifest.fields[0].model_dump(include={"prime", "montgomery_r"}) if has_field else {}
-    shared = entry.model_dump(include={"symbol", "op", "input_max", "output_max"})
+    shared = entry.model_dump(include={"symbol", "op", "input_max", "output_max", "formula"})
     return Contract(
         target=manifest.target,
         **field,
@@ -126,7 +126,7 @@ def _verify_entry(
         contract = own
     specification = specification_of(contract)
     numbers = [each for each in specification.parameters if each.kind == "number" and contract.prime]
-    if any(each.size != manifest.fields[0].bytes for each in numbers):
+    if any(getattr(each, "element_size", each.size) != manifest.fields[0].bytes for each in numbers):
         return Verdict(entry.symbol, "unknown", "its contract and the manifest disagree on the size of an element")
     if numbers and any(
         entry.output_max > each.input_max for each in manifest.functions if each.op not in (SELF_TEST, *WIDE)

@@ -10,6 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSeriali
 
 from .errors import InputError
 from .expressions import parse_number
+from .statement import Statement
 
 
 def _integer(value: object) -> object:
@@ -55,6 +56,7 @@ class Contract(BaseModel):
     """Neither read nor written, at any time."""
     stack: int | None = None
     """The most bytes of stack that it uses."""
+    formula: Statement | None = None
 
 
 def explain(error: ValidationError) -> str:

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from .contract import Big, Registers, Symbol, explain
 from .errors import InputError
+from .statement import Statement
 
 MANIFEST = "manifest.json"
 FileName = Annotated[str, Field(pattern=r"^[A-Za-z_]\w*\.[Sch]$")]
@@ -36,6 +37,7 @@ class FunctionEntry(BaseModel):
     stack: int
     proof: Literal["proved", "tested"]
     assumes: list[str] = []
+    formula: Statement | None = None
 
 
 class Manifest(BaseModel):
@@ -65,4 +67,4 @@ class Manifest(BaseModel):
             ) from None
 
     def to_json(self) -> str:
-        return self.model_dump_json(indent=2) + "\n"
+        return self.model_dump_json(indent=2, exclude_none=True) + "\n"

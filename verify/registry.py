@@ -5,16 +5,18 @@ from __future__ import annotations
 from .architecture import Architecture
 from .contract import Contract
 from .errors import InputError
+from .formula import StatedFormula
 from .operations import OPERATIONS, WIDE, FieldOperation, Inversion, SquareRoot
 from .rfc7748 import CURVES, Ladder
 from .specification import Specification
 from .thumb2 import CortexM4
 
 ARCHITECTURES: dict[str, Architecture] = {each.name: each for each in [CortexM4()]}
-SPECIFICATIONS: dict[str, type[FieldOperation] | type[Ladder]] = {
+SPECIFICATIONS: dict[str, type[FieldOperation] | type[Ladder] | type[StatedFormula]] = {
     **dict.fromkeys(OPERATIONS, FieldOperation),
     "invert": Inversion,
     "sqrt": SquareRoot,
+    "formula": StatedFormula,
     **{name + suffix: Ladder for name in CURVES for suffix in ("", "-public")},
 }
 

@@ -6,8 +6,9 @@ number has an array in the frame.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from ...verify.expressions import describe_number
 from ..fields.field import Field
@@ -17,6 +18,8 @@ from .program import Call, Group, Hint, Routine, Step, counted, piece
 from .words import Array, Place, Variable
 
 PRODUCTS = ("mul", "sqr", "square-run")
+MOST_FUSED = 4
+"""Operations in one fused job. The search gains little from more, and takes much longer."""
 
 
 class Compiler:
@@ -43,17 +46,21 @@ class Compiler:
         hot: bool = False,
     ) -> list[Step]:
         """Steps that compute `outputs`, each then known to the verifier by its array's name."""
-        groups = _groups(outputs[0][0].formula.needed_for(each for each, _ in outputs), fused)
+        groups = _groups(outputs[0][0].formula.needed_for(each for each, _ in outputs), fused, hot)
+        last_read = {each: i for i, group in enumerate(groups) for each in _operands(group)}
+        last_read |= {each: len(groups) + 1 for each, _ in outputs}
         homes, steps = dict(inputs), []
         held: Element | None = None
-        for i, group in enumerate(groups):
-            later = groups[i + 1 :]
-            handed_on = group[-1] if later and _takes_accumulator(later[0], group[-1], fused) else None
+        for i, (group, following) in enumerate(pairwise([*groups, []])):
+            handed_on = group[-1] if _takes_accumulator(following, group[-1], fused) else None
             for each in group:
-                readers = later[1:] if each is handed_on else later
-                if any(each in _operands(other) for other in readers) or each in dict(outputs):
-                    homes[each] = self._home(each, outputs, homes, later)
-            steps += self._fused(group, homes, held, handed_on) if fused else self._called(group, homes, held, hot)
+                if last_read.get(each, 0) > i + (each is handed_on):
+                    busy = (array for other, array in homes.items() if last_read.get(other, 0) > i)
+                    homes[each] = self._home(each, outputs, busy)
+            if _is_fused(group, fused):
+                steps += self._fused(group, homes, held, handed_on)
+            else:
+                steps += self._called(group, homes, held, hot)
             held = handed_on
         for each, array in outputs:
             if homes[each] is not array:
@@ -62,18 +69,11 @@ class Compiler:
         renamed = [f"{array.name} = {each.name}" for each, array in outputs if each.name != array.name]
         return steps + [Hint("let " + ", ".join(renamed))] * bool(renamed)
 
-    def _home(
-        self,
-        element: Element,
-        outputs: Sequence[tuple[Element, Array]],
-        homes: dict[Element, Array],
-        later: list[list[Element]],
-    ) -> Array:
+    def _home(self, element: Element, outputs: Sequence[tuple[Element, Array]], busy: Iterable[Array]) -> Array:
         """An output's own array, unless that still holds something that is needed."""
-        needed = [each for group in later for each in _operands(group)] + [each for each, _ in outputs]
-        busy = [homes[each] for each in needed if each in homes]
-        free = (array for each, array in outputs if each is element and array not in busy)
-        return next(free, None) or self.array(element.name)
+        own = [array for each, array in outputs if each is element]
+        taken = set(busy) if own else set()
+        return next((array for array in own if array not in taken), None) or self.array(element.name)
 
     def _fused(
         self,
@@ -173,27 +173,46 @@ def _operands(group: list[Element]) -> list[Element]:
     return list(dict.fromkeys(operand for each in group for operand in each.operands if operand not in group))
 
 
+def _stands_alone(element: Element) -> bool:
+    """A constant is claimed where it lies in the frame, and a long power is always a chain of calls."""
+    return element.op == "constant" or element.in_chain
+
+
+def _is_fused(group: list[Element], fused: bool) -> bool:
+    return fused and not any(map(_stands_alone, group))
+
+
 def _takes_accumulator(group: list[Element], element: Element, fused: bool) -> bool:
     """Fused code hands a number on in registers only to a product, which gains by it."""
-    readers = [each for each in group if each.op in PRODUCTS] if fused else group
+    readers = [each for each in group if each.op in PRODUCTS] if _is_fused(group, fused) else group
     return element.op != "constant" and any(element in each.operands for each in readers)
 
 
-def _groups(elements: list[Element], fused: bool) -> list[list[Element]]:
-    """Cut a formula into jobs. A fused job is one product with the sums around it."""
+def _groups(elements: list[Element], fused: bool, hot: bool) -> list[list[Element]]:
+    """Cut a formula into jobs."""
     groups: list[list[Element]] = []
     for each in elements:
-        group = groups[-1] if groups else []
-        has_product = any(member.op in PRODUCTS for member in group)
-        related = any(member in each.operands or member.operands == each.operands for member in group)
-        if fused:
-            joins = not has_product or (related and each.op not in PRODUCTS)
-        else:
-            joins = (
-                related and not has_product and each.op not in PRODUCTS and group[-1].op not in ("constant", "reduce")
-            )
-        if group and joins:
-            group.append(each)
+        may_join = groups and not _stands_alone(each) and not _stands_alone(groups[-1][-1])
+        if may_join and (_joins_fused(groups[-1], each) if fused else _joins_called(groups[-1], each, hot)):
+            groups[-1].append(each)
         else:
             groups.append([each])
     return groups
+
+
+def _joins_fused(group: list[Element], element: Element) -> bool:
+    """A fused job is one product with the sums around it."""
+    if len(group) == MOST_FUSED:
+        return False
+    related = any(member in element.operands or member.operands == element.operands for member in group)
+    return all(member.op not in PRODUCTS for member in group) or (related and element.op not in PRODUCTS)
+
+
+def _joins_called(group: list[Element], element: Element, hot: bool) -> bool:
+    """Two sums share a job if its two pointers suffice. Outside hot code they have to be of the same numbers."""
+    first, *others = group
+    if others or first.op in (*PRODUCTS, "reduce") or element.op in PRODUCTS:
+        return False
+    return first.operands == element.operands or (
+        hot and first in element.operands and len(_operands([first, element])) <= 2
+    )

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import operator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from ...verify.expressions import describe_number
@@ -25,6 +26,11 @@ CLAIMS = {
 }
 """What each operation computes modulo p, in the words of the verifier's hints."""
 
+SHORT_EXPONENT = 16
+"""Up to here a power is a few plain products. Beyond it, it is a chain of calls and squaring loops."""
+MOST_ADDITIONS = 5
+"""More additions than this cost as much as a multiplication by a constant."""
+
 
 @dataclass(eq=False)
 class Element:
@@ -39,10 +45,12 @@ class Element:
     count: int = 0
     """A constant's value, a small factor, or the length of a run of squarings."""
     condition: Condition | None = None
+    in_chain: bool = False
+    """Whether it is a link of a long power. Those are too many to put in line."""
 
     def named(self, name: str) -> Element:
         """Give it the name that comments and hints will use."""
-        if any(element.name == name for element in self.formula.elements):
+        if any(element.name == name and element is not self for element in self.formula.elements):
             raise RequestError(f"the formula already has an element named {name}")
         self.name = name
         return self
@@ -77,23 +85,61 @@ class Element:
         return Multiple(factor, self)
 
     def __pow__(self, exponent: int) -> Element:
-        if exponent == 2:
-            return self * self
-        powers = {1: self}
+        if exponent <= SHORT_EXPONENT:
+            return self._repeated(exponent, operator.mul)
+        powers, first = {1: self}, len(self.formula.elements)
         for link in addition_chain(exponent):
             power = powers[link.base]
             if link.squarings:
                 power = self.formula.apply("square-run", power, count=link.squarings)
             powers[link.exponent] = power * powers[link.addend] if link.addend else power
+        for element in self.formula.elements[first:]:
+            element.in_chain = True
         return powers[exponent]
+
+    def _repeated(self, count: int, combine: Callable[[Element, Element], Element]) -> Element:
+        """`count` copies combined by the binary method."""
+        assert count > 0
+        result = self
+        for bit in f"{count:b}"[1:]:
+            result = combine(result, result)
+            result = combine(result, self) if bit == "1" else result
+        return result
+
+    def times(self, factor: int) -> Element:
+        """A multiple by any integer, in the cheapest way that the field has."""
+        prime = self.formula.field.prime
+        factor = (factor + prime // 2) % prime - prime // 2
+        if abs(factor) > 2 and self._scales_by(abs(factor) - 1):
+            multiple = self + (abs(factor) - 1) * self
+        elif factor and abs(factor).bit_length() + factor.bit_count() - 2 <= MOST_ADDITIONS:
+            multiple = self._repeated(abs(factor), operator.add)
+        else:
+            constant = self.formula.constant(factor)
+            return self * constant if factor else constant
+        return multiple if factor > 0 else -multiple
+
+    def plus_multiple(self, factor: int, other: Element) -> Element:
+        """`self + factor*other`, in one pass if the field can."""
+        if factor > 1 and self._scales_by(factor):
+            return self + factor * other
+        return self - other.times(-factor) if factor < 0 else self + other.times(factor)
+
+    def _scales_by(self, factor: int) -> bool:
+        field = self.formula.field
+        return factor >> field.width == 0 and bool(field.method("scale-add", [field.tight] * 2, factor))
 
     def reduced(self) -> Element:
         """The same element, no larger than the field's tight bound."""
-        return self if self.maximum <= self.formula.field.tight else self.formula.apply("reduce", self)
+        if self.maximum <= self.formula.field.tight:
+            return self
+        if self not in self.formula.reductions:
+            self.formula.reductions[self] = self.formula.apply("reduce", self)
+        return self.formula.reductions[self]
 
     def frozen(self) -> Element:
         """The same element, below p."""
-        return self.formula.apply("freeze", self)
+        return self if self.maximum < self.formula.field.prime else self.formula.apply("freeze", self)
 
 
 @dataclass(frozen=True)
@@ -107,12 +153,14 @@ class Multiple:
 class Formula:
     """A straight-line computation. Elements are computed in the order in which they are written."""
 
-    def __init__(self, field: Field) -> None:
-        self.field = field
+    def __init__(self, field: Field, stem: str = "t") -> None:
+        """An element with no name of its own is called `stem` and a number."""
+        self.field, self.stem = field, stem
         self.elements: list[Element] = []
+        self.reductions: dict[Element, Element] = {}
 
     def _add(self, element: Element) -> Element:
-        element.name = element.name or f"t{len(self.elements)}"
+        element.name = element.name or f"{self.stem}{len(self.elements)}"
         self.elements.append(element)
         return element
 
@@ -131,8 +179,10 @@ class Formula:
         """The result of `op`, reducing the operands first if no method takes them as they are."""
 
         def method_for(elements: Iterable[Element]) -> Method | None:
-            maxima = [element.maximum for element in elements]
-            return self.field.method("sqr" if op == "square-run" else op, maxima, count)
+            if op == "square-run":
+                # One loop serves all runs, and is fed its own results.
+                return self.field.method("sqr", [self.field.loose])
+            return self.field.method(op, [element.maximum for element in elements], count)
 
         if not method_for(operands):
             operands = tuple(operand.reduced() for operand in operands)

@@ -1,0 +1,83 @@
+"""A user's own formula, from a Python function to assembly."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from ..verify.statement import MAX_NAME
+from . import render
+from .backend.build import Assembly, build
+from .blame import Author, Mistake
+from .bundle import assemble, contract_for
+from .dsl.compiler import Compiler
+from .dsl.stated import routine_for
+from .errors import RequestError
+from .exports import Domain
+from .fields.field import Field
+from .options import Options, Setup
+from .output import Output
+from .search.driver import Progress
+from .tracing import trace
+
+MAX_FRAME = 4096
+"""Bytes that a load can reach from SP."""
+
+
+def formula(
+    target: str,
+    prime: str | int,
+    function: Callable[..., object],
+    options: Options | None = None,
+    progress: Progress | None = None,
+    name: str | None = None,
+) -> Output:
+    """Generate `void PREFIX_NAME(word *r, const word *a)` from a Python function on field elements.
+
+    The function is called once, with an element for each parameter that has no default. It returns an element or
+    a tuple of them. `a` holds the parameters and `r` the results, one after another. `name` defaults to the
+    function's own. Raises `RequestError`, which for a mistake in the function gives its file and line.
+    """
+    setup, author = Setup(target, options or Options(), progress), Author(function)
+    domain = Domain.of(setup, ["mul"], prime, None)
+    assert domain.field
+    field, name = domain.field, author.name if name is None else name
+    with author.at_definition():
+        symbol = _symbol(setup.options.prefix, name)
+    statement = trace(author, field.prime)
+    compiler = Compiler(field, symbol, setup.machine.accumulator_words)
+    assembly = build(routine_for(statement, compiler, setup.options.optimize == "speed"), setup.machine, setup.searcher)
+    _check_frame(assembly, field)
+    contract = contract_for(setup, field, symbol, "formula", field.loose, field.loose)
+    functions = [render.Function(contract.model_copy(update={"formula": statement}), f"{symbol}.S", assembly)]
+    call = _call(setup, domain.arguments[-1], name)
+    header = render.header(call, f"{symbol.upper()}_LIMBSMITH_H", domain.rules, functions)
+    return assemble(setup, call, field, functions, header)
+
+
+def _symbol(prefix: str, name: object) -> str:
+    if not (isinstance(name, str) and len(name) <= MAX_NAME and re.fullmatch("[A-Za-z][A-Za-z0-9_]*", name)):
+        raise Mistake(
+            f"{str(name)[:60]!r} cannot name a C function: use an ASCII letter and then up to {MAX_NAME - 1} "
+            'letters, digits or underscores. Pass one, as in name="double"'
+        )
+    # C's keywords, the processor's registers and the header's stem are all single words.
+    if "_" not in (symbol := prefix + name) or re.fullmatch(r"u?int\w*_t|static_assert|thread_local", symbol):
+        raise Mistake(f'{symbol} may mean something else to C or the assembler. Use a prefix such as "my_"')
+    return symbol
+
+
+def _check_frame(assembly: Assembly, field: Field) -> None:
+    if (size := max(offset for offset, _ in assembly.frame) + field.bytes) > MAX_FRAME:
+        raise RequestError(
+            f"the elements that this formula holds at one time take {size:,} bytes of stack, and the limit is "
+            f"{MAX_FRAME:,}. Use each result soon after computing it, or split the formula"
+        )
+
+
+def _call(setup: Setup, prime: str, name: str) -> str:
+    """The call that gives these files, in one spelling whatever was typed."""
+    changed = {key: value for key, value in vars(setup.options).items() if value not in ([], getattr(Options, key))}
+    options = ", ".join(f"{key}={value!a}" for key, value in changed.items())
+    arguments = [repr(setup.machine.name), repr(prime), name] + [f"Options({options})"] * bool(options)
+    return f"limbsmith.generator.formula({', '.join(arguments)})"

@@ -1,0 +1,91 @@
+"""Field expressions in a normal form that never multiplies a sum out.
+
+A sum that enters a product becomes a new variable, the same one wherever that sum or a multiple of it
+turns up. So an expression grows by at most one term for each operation, whatever its degree. Equal forms are
+equal polynomials. The converse fails only where it would take the distributive law to see it.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from math import gcd
+
+from .meaning import Algebra
+
+Monomial = tuple[tuple[int, int], ...]
+"""Variables by number, in order, each with its positive exponent."""
+
+
+class Ring:
+    """Makes expressions modulo `prime`, and numbers their variables."""
+
+    def __init__(self, prime: int) -> None:
+        self.prime = prime
+        self._numbers: dict[Hashable, int] = {}
+
+    def __call__(self, constant: int) -> Factored:
+        return self.sum_of({(): constant})
+
+    def sum_of(self, terms: Mapping[Monomial, int]) -> Factored:
+        return Factored(self, tuple(sorted((each, c % self.prime) for each, c in terms.items() if c % self.prime)))
+
+    def monomial(self, meaning: Hashable) -> Monomial:
+        """The variable that stands for an input's name, or for the terms of a sum."""
+        return ((self._numbers.setdefault(meaning, len(self._numbers)), 1),)
+
+
+@dataclass(frozen=True)
+class Factored:
+    ring: Ring
+    terms: tuple[tuple[Monomial, int], ...]
+
+    def __add__(self, other: Factored) -> Factored:
+        terms = Counter(dict(self.terms))
+        terms.update(dict(other.terms))
+        return self.ring.sum_of(terms)
+
+    def __sub__(self, other: Factored) -> Factored:
+        return self + other._scaled(-1)
+
+    def __mul__(self, other: Factored) -> Factored:
+        for factor, rest in ((self, other), (other, self)):
+            if not any(monomial for monomial, _ in factor.terms):
+                return rest._scaled(dict(factor.terms).get((), 0))
+        (left, c), (right, d) = self._one_term(), other._one_term()
+        exponents = Counter(dict(left)) + Counter(dict(right))
+        return self.ring.sum_of({tuple(sorted(exponents.items())): c * d})
+
+    def __pow__(self, exponent: int) -> Factored:
+        if exponent == 1 or not self.terms:
+            return self
+        monomial, c = self._one_term()
+        return self.ring.sum_of({tuple((x, e * exponent) for x, e in monomial): pow(c, exponent, self.ring.prime)})
+
+    def _scaled(self, factor: int) -> Factored:
+        return self.ring.sum_of({monomial: c * factor for monomial, c in self.terms})
+
+    def _one_term(self) -> tuple[Monomial, int]:
+        """Itself, or else its first coefficient times the variable for what is left."""
+        if len(self.terms) == 1:
+            return self.terms[0]
+        first = self.terms[0][1]
+        # The modulus is not known to be prime, so a coefficient may have no inverse.
+        first = first if gcd(first, self.ring.prime) == 1 else 1
+        return self.ring.monomial(self._scaled(pow(first, -1, self.ring.prime)).terms), first
+
+
+class FactoredAlgebra(Algebra):
+    """Follows the hints in factored form."""
+
+    def __init__(self, prime: int, variables: Sequence[str]) -> None:
+        super().__init__(prime, ["x"])
+        self.ring = Ring(prime)
+        self.variables = {name: self.ring.sum_of({self.ring.monomial(name): 1}) for name in variables}
+
+    def _combine(self, op: ast.operator, left: Factored | None, right: Factored | None) -> Factored | None:
+        if left is None or right is None:
+            return None
+        return left * right if isinstance(op, ast.Mult) else left + right if isinstance(op, ast.Add) else left - right

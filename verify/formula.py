@@ -1,0 +1,107 @@
+"""The specification of a function whose contract states its own formula."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from math import gcd
+from typing import TYPE_CHECKING
+
+from sympy import GF
+
+from .claims import Number
+from .contract import Contract
+from .errors import InputError, Unproved
+from .expressions import describe_number
+from .factored import FactoredAlgebra
+from .prover.poly import Value, join
+from .specification import Parameter, Specification
+from .state import Location
+
+if TYPE_CHECKING:
+    from .execution import Execution
+
+
+@dataclass(frozen=True)
+class Elements(Parameter):
+    """A pointer to several field elements, one after another."""
+
+    element_size: int = 0
+
+
+class StatedFormula(Specification):
+    """`void f(word *r, const word *a)`: the formula's inputs lie in `a`, and its outputs go to `r`."""
+
+    repeats = True
+
+    def __init__(self, contract: Contract, width: int) -> None:
+        if not contract.formula:
+            raise InputError("the operation formula needs formula.inputs, formula.steps and formula.outputs")
+        super().__init__(contract, contract.formula.inputs)
+        self.statement, self.width = contract.formula, width
+        self._algebra = FactoredAlgebra(self.prime, self.statement.inputs)
+        self.words = -(-max(self.prime, contract.input_max).bit_length() // width)
+        self.bits = self.words * width
+        self.parameters = [
+            self._parameter("r", len(self.statement.outputs), is_written=True),
+            self._parameter("a", len(self.statement.inputs), is_written=False),
+        ]
+        self.summary = (
+            f"r = ({', '.join(self.statement.outputs)}) from a = ({', '.join(self.statement.inputs)}), by the "
+            f"formula in its contract, mod p. Each element takes {self.words} words, in that order"
+        )
+
+    def _parameter(self, name: str, count: int, is_written: bool) -> Elements:
+        size, maximum = self.bits // 8, sum(self.contract.input_max << self.bits * i for i in range(count))
+        return Elements(name, "number", count * size, maximum, not is_written, is_written, size)
+
+    def weakness(self) -> str:
+        if self.contract.input_max < self.prime - 1:
+            return "input_max leaves out some elements of the field"
+        return "montgomery_r has no inverse modulo p" if gcd(self.contract.montgomery_r, self.prime) != 1 else ""
+
+    def _places(self, execution: Execution, pointer: Value, index: int) -> list[Location]:
+        """Where the words of one element lie."""
+        state, first = execution.state, index * self.words
+        offsets = range(first * state.size, (first + self.words) * state.size, state.size)
+        return [state.locate(pointer + offset, state.size, writing=False) for offset in offsets]
+
+    def start(self, execution: Execution, inputs: Mapping[str, Sequence[Value]]) -> None:
+        """Fill `a` anew, because each element has a bound of its own. A variable is the element, not its number."""
+        state, maximum = execution.state, self.contract.input_max
+        r, a = (state.read(register) for register in execution.program.architecture.arguments[:2])
+        execution.progress = [self._places(execution, r, i) for i in range(len(self.statement.outputs))]
+        for i, (name, variable) in enumerate(self.algebra.variables.items()):
+            words = execution.prover.unknown_number(self.words, self.width, maximum)
+            state.values.update(zip(self._places(execution, a, i), words))
+            held = variable * self.algebra.ring(self.contract.montgomery_r)
+            execution.scope.numbers[name] = Number(words, maximum, (held, held))
+
+    def finish(self, execution: Execution, outputs: Mapping[str, Value]) -> None:
+        """The hints have followed the computation, and end with a number for each output's name."""
+        ring, limit = self.algebra.ring, self.contract.output_max
+        values = self.statement.evaluate(list(self.algebra.variables.values()), ring)
+        for name, value, places in zip(self.statement.outputs, values, execution.progress):
+            number, stored = execution.scope.number(name), [execution.state.unsigned(place) for place in places]
+            difference = join(stored, self.width) - join(number.words, self.width)
+            execution.prover.prove_zero(difference, 0, f"r holds the hints' {name}")
+            if number.maximum > limit:
+                raise Unproved(f"cannot show that {name} is at most {describe_number(limit)}")
+            if not number.meaning or any(each != value * ring(self.contract.montgomery_r) for each in number.meaning):
+                raise Unproved(f"the claims do not add up to the formula's {name}")
+
+    def _split(self, number: int, names: Sequence[str]) -> list[int]:
+        return [(number >> self.bits * i) % (1 << self.bits) for i in range(len(names))]
+
+    def mistake(self, inputs: Mapping[str, int], outputs: Mapping[str, int], status: int) -> str:
+        statement, field, r = self.statement, GF(self.prime), self.contract.montgomery_r
+        given = self._split(inputs["a"], statement.inputs)
+        if max(given) > self.contract.input_max:
+            return ""
+        values = statement.evaluate([field(each * pow(r, -1, self.prime)) for each in given], field)
+        for name, found, value in zip(statement.outputs, self._split(outputs["r"], statement.outputs), values):
+            if found % self.prime != (wanted := int(value) * r % self.prime):
+                return f"{name} is {found:#x}, and should be {wanted:#x} mod p"
+            if found > self.contract.output_max:
+                return f"{name} is {found:#x}, above output_max"
+        return ""

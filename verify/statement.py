@@ -1,0 +1,101 @@
+"""A formula as data: its inputs, a list of short assignments, and its outputs."""
+
+from __future__ import annotations
+
+import keyword
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+MAX_ELEMENTS = 16
+"""Of the inputs, and of the outputs."""
+MAX_STEPS = 500
+MAX_EXPONENT_BITS = 4096
+"""Of all powers together."""
+MAX_NAME = 32
+HINT_WORDS = ("p", "select", "result", "power")
+"""Names that hints have a use for. So have all that start with an underscore."""
+
+_TERM = r"([A-Za-z]\w*|0x[0-9a-fA-F]{1,1024}|0|[1-9][0-9]{0,1232})"
+_EXPRESSION = re.compile(rf"(?:{_TERM}? *([-+*^]) *)?{_TERM}", re.ASCII)
+
+
+class Step(NamedTuple):
+    """`left op right`, where each side is a name or a number that is not negative."""
+
+    left: str | int
+    op: str
+    right: str | int
+
+    @classmethod
+    def parse(cls, text: str) -> Step:
+        """A lone term is read as `0 + term`, and a negated one as `0 - term`."""
+        match = _EXPRESSION.fullmatch(text.strip().replace("**", "^"))
+        if not match or (not match[1] and match[2] not in (None, "-")):
+            raise ValueError(f"{text[:60]!r} is not one operation, such as x + y, x - 1, -x, 3 * x or x^2")
+        left, right = (int(term, 0) if term[0].isdigit() else term for term in (match[1] or "0", match[3]))
+        if match[2] == "^" and (isinstance(right, str) or right == 0):
+            raise ValueError(f"the exponent in {text[:60]!r} is not a positive integer")
+        return cls(left, match[2] or "+", right)
+
+    @property
+    def names(self) -> list[str]:
+        return [each for each in (self.left, self.right) if isinstance(each, str)]
+
+    @property
+    def exponent_bits(self) -> int:
+        return int(self.right).bit_length() if self.op == "^" else 0
+
+
+def name_problem(name: str) -> str:
+    """Why an element cannot have this name, if it cannot."""
+    if len(name) > MAX_NAME or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
+        return f"a name is an ASCII letter and then up to {MAX_NAME - 1} letters, digits or underscores"
+    return "the proof's hints use that word" if name in HINT_WORDS or keyword.iskeyword(name) else ""
+
+
+class Statement(BaseModel):
+    """Each step gives a new name to one operation on constants and earlier names."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    inputs: tuple[str, ...] = Field(min_length=1, max_length=MAX_ELEMENTS)
+    steps: dict[str, str] = Field(default={}, max_length=MAX_STEPS)
+    outputs: tuple[str, ...] = Field(min_length=1, max_length=MAX_ELEMENTS)
+
+    @property
+    def parsed(self) -> dict[str, Step]:
+        return {name: Step.parse(text) for name, text in self.steps.items()}
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        steps, known = self.parsed, set[str]()
+        for name in (*self.inputs, *steps):
+            if problem := "it is taken" if name in known else name_problem(name):
+                raise ValueError(f"cannot call an element {name[:60]!r}: {problem}")
+            if name in steps and name not in self.inputs and (unknown := {*steps[name].names} - known):
+                raise ValueError(f"{name} uses {min(unknown)[:60]}, which has no value yet")
+            known.add(name)
+        if unknown := {*self.outputs} - known:
+            raise ValueError(f"the output {min(unknown)[:60]!r} has no value")
+        if sum(each.exponent_bits for each in steps.values()) > MAX_EXPONENT_BITS:
+            raise ValueError(f"its exponents have more than {MAX_EXPONENT_BITS} bits in all")
+        return self
+
+    def evaluate(self, inputs: Sequence[Any], constant: Callable[[int], Any]) -> list[Any]:
+        """The outputs, in any ring. `constant` takes an integer into it."""
+        values = dict(zip(self.inputs, inputs, strict=True))
+        for name, step in self.parsed.items():
+            left, right = (values[each] if isinstance(each, str) else constant(each) for each in step[::2])
+            match step.op:
+                case "+":
+                    values[name] = left + right
+                case "-":
+                    values[name] = left - right
+                case "*":
+                    values[name] = left * right
+                case _:
+                    values[name] = left**step.right
+        return [values[name] for name in self.outputs]
