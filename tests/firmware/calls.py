@@ -1,0 +1,69 @@
+"""Calls into a library that runs in QEMU."""
+
+import struct
+from dataclasses import astuple, dataclass
+
+from .tools import FIRMWARE, M4, link, manifest_of, quietly, sources_of
+
+X25519, PUBLIC, SELFTEST, ITERATE, WATCHED = range(5)
+LAYOUT = struct.Struct("<5Ii2I128s")
+OUT, SECRET, PEER = 4, 44, 84
+"""Where the arguments go unless a test moves them: word-aligned, and with room around each."""
+
+BOARD = ["qemu-system-arm", "-M", "mps2-an386", "-display", "none", "-monitor", "none", "-serial", "none"]
+BOARD += ["-semihosting-config", "enable=on,target=native"]
+# Time then follows the instructions, at 1.6 SysTick ticks each, so that interrupts fall alike on every run.
+COUNTED = ["-icount", "shift=6"]
+
+
+@dataclass
+class Call:
+    """`struct call` of driver.c."""
+
+    function: int
+    out: int
+    secret: int
+    peer: int
+    rounds: int
+    status: int
+    interrupts: int
+    changed: int
+    memory: bytes
+
+    @classmethod
+    def of(cls, function, secret=bytes(32), peer=bytes(32), at=(OUT, SECRET, PEER), rounds=0):
+        memory = bytearray(range(128, 256))
+        memory[at[2] : at[2] + 32] = peer
+        memory[at[1] : at[1] + 32] = secret
+        return cls(function, *at, rounds, 99, 0, 0, bytes(memory))
+
+    def read(self, offset):
+        return self.memory[offset : offset + 32]
+
+    @property
+    def output(self):
+        return self.read(self.out)
+
+    @property
+    def surroundings(self):
+        return self.memory[: self.out] + self.memory[self.out + 32 :]
+
+
+class Firmware:
+    """A library linked with the driver, for the `board` or for qemu-`user`."""
+
+    def __init__(self, scratch, folder, compiler="gcc", level="-O2", machine="board", cpu=M4):
+        self.scratch, self.on_board = scratch, machine == "board"
+        placing = ["-DBOARD", "-T", FIRMWARE / "board.ld"] if self.on_board else ["-static", "-Wl,--entry=reset"]
+        flags = [level, *manifest_of(folder)["cflags"], "-I", folder, *placing]
+        self.elf = link(scratch / "firmware.elf", compiler, *flags, *sources_of(FIRMWARE), *sources_of(folder), cpu=cpu)
+
+    def run(self, calls):
+        """Each call as it is afterwards."""
+        (self.scratch / "calls").write_bytes(b"".join(LAYOUT.pack(*astuple(each)) for each in calls))
+        counted = COUNTED if any(each.function == WATCHED for each in calls) else []
+        emulator = [*BOARD, *counted, "-kernel"] if self.on_board else ["qemu-arm"]
+        quietly(*emulator, self.elf, cwd=self.scratch)
+        answers = [Call(*fields) for fields in LAYOUT.iter_unpack((self.scratch / "answers").read_bytes())]
+        assert len(answers) == len(calls)
+        return answers

@@ -1,0 +1,82 @@
+/* Carries out the calls in the file `calls`, and writes what each leaves behind to `answers`. */
+#include "limbsmith.h"
+
+enum { SYS_OPEN = 1, SYS_WRITE = 5, SYS_READ = 6 };
+enum { READ_BINARY = 1, WRITE_BINARY = 5 };
+enum { X25519, PUBLIC, SELFTEST, ITERATE, WATCHED };
+
+/* calls.py has the same layout. The three arguments are offsets into `memory`. */
+struct call {
+    uint32_t function, out, secret, peer, rounds;
+    int32_t status;
+    uint32_t interrupts, changed;
+    uint8_t memory[128];
+};
+
+int semihost(int operation, const uintptr_t arguments[]);
+int watched_x25519(uint8_t shared[32], const uint8_t secret[32], const uint8_t peer[32]);
+extern volatile uint32_t watch[2];
+
+static int host(int operation, uintptr_t first, uintptr_t second, uintptr_t third)
+{
+    uintptr_t arguments[3];
+
+    arguments[0] = first;
+    arguments[1] = second;
+    arguments[2] = third;
+    return semihost(operation, arguments);
+}
+
+/* Section 5.2 of RFC 7748: (k, u) becomes (X25519(k, u), k). */
+static int iterate(uint8_t *out, uint8_t *k, uint8_t *u, uint32_t rounds)
+{
+    int i, status = 0;
+
+    while (rounds--) {
+        status |= ls_x25519(out, k, u);
+        for (i = 0; i < 32; i++) {
+            u[i] = k[i];
+            k[i] = out[i];
+        }
+    }
+    return status;
+}
+
+static int carry_out(struct call *call)
+{
+    uint8_t *out = call->memory + call->out;
+    uint8_t *secret = call->memory + call->secret;
+    uint8_t *peer = call->memory + call->peer;
+
+    switch (call->function) {
+    case X25519:
+        return ls_x25519(out, secret, peer);
+    case PUBLIC:
+        ls_x25519_public(out, secret);
+        return 0;
+    case ITERATE:
+        return iterate(out, secret, peer, call->rounds);
+    case WATCHED:
+        return watched_x25519(out, secret, peer);
+    default:
+        return ls_selftest();
+    }
+}
+
+int serve(void)
+{
+    static struct call call;
+    int calls = host(SYS_OPEN, (uintptr_t) "calls", READ_BINARY, sizeof "calls" - 1);
+    int answers = host(SYS_OPEN, (uintptr_t) "answers", WRITE_BINARY, sizeof "answers" - 1);
+
+    /* Reading and writing return the number of bytes that they did not move. */
+    while (host(SYS_READ, calls, (uintptr_t)&call, sizeof call) == 0) {
+        call.status = carry_out(&call);
+        call.interrupts = watch[0];
+        call.changed = watch[1];
+        if (host(SYS_WRITE, answers, (uintptr_t)&call, sizeof call) != 0) {
+            return 1;
+        }
+    }
+    return 0;
+}

@@ -1,0 +1,83 @@
+"""The figures of `limbsmith bench` and of the manifest."""
+
+import json
+import random
+import shutil
+import sys
+from functools import cache
+from importlib.util import module_from_spec, spec_from_file_location
+
+import pytest
+from firmware.tools import link_folder, manifest_of
+from support import P25519, SHARED, limbsmith
+
+
+@pytest.fixture(scope="module")
+def reference():
+    path = SHARED / "tools" / "armcycles.py"
+    if not path.exists():
+        pytest.skip(f"{path} is absent")
+    spec = spec_from_file_location("armcycles", path)
+    sys.modules[spec.name] = module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+@cache
+def bench(folder):
+    done = limbsmith("bench", folder, "--json")
+    assert (done.returncode, done.stderr) == (0, "")
+    return json.loads(done.stdout)
+
+
+FOLDERS = ["balanced_library", pytest.param("speed_library", marks=pytest.mark.full), "all_kernels"]
+
+
+@pytest.mark.parametrize("name", FOLDERS)
+def test_figures_agree_with_the_reference_counter_on_gcc_images(request, reference, tmp_path, name):
+    folder, rng = request.getfixturevalue(name), random.Random(1)
+    for ours in bench(folder):
+        machine = reference.Machine(link_folder(tmp_path / "image.elf", folder, only=ours["symbol"]))
+        theirs = machine.call(ours["symbol"], *(rng.randbytes(64) for _ in range(3)))
+        assert ours["cycles"] == pytest.approx(theirs.cycles, rel=0.005), ours
+        assert ours["cycles_with_store_waits"] == pytest.approx(theirs.cycles + theirs.store_waits, rel=0.005), ours
+        assert theirs.clobbered == []
+        # The self-test is mostly C, whose size depends on the compiler.
+        if ours["symbol"] != "ls_selftest":
+            assert ours["flash"] == pytest.approx(machine.flash_bytes, rel=0.005), ours
+            assert ours["stack"] == theirs.stack_bytes, ours
+
+
+@pytest.mark.parametrize("name", FOLDERS)
+def test_json_lists_every_function_of_the_header_with_the_manifests_figures(request, name):
+    folder = request.getfixturevalue(name)
+    header = (folder / "limbsmith.h").read_text()
+    declared = [each for each in manifest_of(folder)["functions"] if f" {each['symbol']}(" in header]
+    assert len(declared) == header.count(");\n")
+    assert [[each[key] for key in ("symbol", "cycles", "flash", "stack")] for each in bench(folder)] == [
+        [each[key] for key in ("symbol", "cycles", "bytes", "stack")] for each in declared
+    ]
+
+
+def test_bench_fails_on_code_that_computes_something_else(all_kernels, tmp_path):
+    folder = shutil.copytree(all_kernels, tmp_path / "broken")
+    source = folder / "ls_fe_mul.S"
+    source.write_text(source.read_text().replace("    umaal ", "    umlal "))
+    done = limbsmith("bench", folder)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "ls_fe_mul fails its test" in done.stderr
+
+
+@pytest.mark.parametrize("name", FOLDERS)
+def test_the_manifest_has_its_fixed_fields(request, name):
+    folder = request.getfixturevalue(name)
+    manifest = manifest_of(folder)
+    assert (manifest["format"], manifest["target"], manifest["cflags"]) == (1, "cortex-m4", [])
+    (field,) = manifest["fields"]
+    assert (field["prime"], field["bytes"], field["montgomery_r"]) == (hex(P25519), 32, "0x1")
+    assert sorted([*manifest["files"], "manifest.json"]) == sorted(each.name for each in folder.iterdir())
+    for each in manifest["functions"]:
+        assert each["symbol"].startswith("ls_")
+        assert each["proof"] == ("tested" if each["op"] == "selftest" else "proved")
+        assert all(each[key] == hex(int(each[key], 16)) for key in ("input_max", "output_max"))
+        assert all(type(each[key]) is int for key in ("cycles", "bytes", "stack"))
