@@ -35,7 +35,7 @@ def assemble(setup: Setup, command: str, field: Field | None, functions: Sequenc
         sources = {HEADER: header}
         for function, measured in zip(functions, figures):
             sources[function.file] = (
-                render.assembly_file(function, setup, command, measured)
+                render.assembly_file(function, setup, field, command, measured)
                 if function.assembly
                 else render.runtime_file(function.file, setup.options.prefix)
             )

@@ -16,9 +16,39 @@ from ..verify.expressions import describe_number
 from ..verify.registry import architecture_of, specification_of
 from ..verify.specification import Parameter
 from .backend.build import Assembly
+from .fields.field import Field
 from .options import Setup
 
 VERSION = version("limbsmith")
+LINE_DIGITS = 64
+"""Hexadecimal digits of a long number on one line."""
+
+
+def _in_lines(value: int, indent: str = "") -> str:
+    """A number in hexadecimal, cut from its low end so that the words of all lines are in columns."""
+    digits = f"{value:x}"
+    lines = [digits[max(0, end - LINE_DIGITS) : end] for end in range(len(digits), 0, -LINE_DIGITS)][::-1]
+    first = f"0x{lines[0]}".rjust(LINE_DIGITS + 2 if lines[1:] else 0)
+    return f"\n{indent}  ".join([first, *lines[1:]])
+
+
+def _bound(value: int, prime: int) -> str:
+    """A bound as it is shortest to write: by itself, or in terms of p."""
+    spellings = [describe_number(value)]
+    if prime and (multiple := (value + prime // 2) // prime):
+        rest = value - multiple * prime
+        tail = f" {'-' if rest < 0 else '+'} {abs(rest)}" * bool(rest)
+        spellings.append(f"{multiple if multiple > 1 else ''}p{tail}")
+    return min(spellings, key=len)
+
+
+def _long_numbers_cut(text: str) -> str:
+    """Running text in which a number too long for one line has lines of its own."""
+
+    def cut(match: re.Match[str]) -> str:
+        return f"\n    {_in_lines(int(match[1], 16), '    ')}{match[2]}" + "\n" * (match.end() < len(text))
+
+    return re.sub(rf"\s*\b0x([0-9a-f]{{{LINE_DIGITS + 1},}})([.,;]?) ?", cut, text)
 
 
 def _comment(text: str, marker: str = "//") -> str:
@@ -73,12 +103,14 @@ def runtime_file(name: str, prefix: str) -> str:
 
 def header(command: str, guard: str, introduction: str, functions: Sequence[Function | SelfTest]) -> str:
     template = _TEMPLATES.get_template("limbsmith.h.j2")
+    # A command may hold a file's name, and that must not end the comment.
+    command = command.replace("*/", "* /").replace("/*", "/ *")
     return template.render(
-        version=VERSION, command=command, guard=guard, introduction=introduction, functions=functions
+        version=VERSION, command=command, guard=guard, introduction=_long_numbers_cut(introduction), functions=functions
     )
 
 
-def assembly_file(function: Function, setup: Setup, command: str, figures: Figures) -> str:
+def assembly_file(function: Function, setup: Setup, field: Field | None, command: str, figures: Figures) -> str:
     assert function.assembly
     contract = _dotted(function.contract.model_copy(update={"stack": figures.stack}).model_dump(exclude_none=True))
     for key in ("prime", "montgomery_r", "input_max", "output_max"):
@@ -88,7 +120,7 @@ def assembly_file(function: Function, setup: Setup, command: str, figures: Figur
         command=command,
         symbol=function.contract.symbol,
         prototype=f"{function.prototype};",
-        facts=_facts(function, function.assembly, setup, figures),
+        facts=_facts(function, function.assembly, setup, field, figures),
         contract=contract,
         sections=function.assembly.sections,
         fpu=setup.options.fpu,
@@ -103,14 +135,28 @@ def _dotted(table: dict[str, Any], stem: str = "") -> dict[str, Any]:
     return flat
 
 
-def _facts(function: Function, assembly: Assembly, setup: Setup, figures: Figures) -> list[tuple[str, str]]:
+def _field_facts(field: Field, has_numbers: bool) -> list[tuple[str, str]]:
+    short, digits = describe_number(field.prime), _in_lines(field.prime, "    ")
+    prime = f"p = {digits}" if short.startswith("0x") else f"p = {short}\n  = {digits}"
+    held = f"Montgomery's: the element x is held as x*R mod p, where R = {describe_number(field.montgomery_r)}."
+    return [
+        ("Field", prime),
+        ("Reduction", field.reduction),
+        ("Form", held * (has_numbers and field.montgomery_r != 1)),
+    ]
+
+
+def _facts(
+    function: Function, assembly: Assembly, setup: Setup, field: Field | None, figures: Figures
+) -> list[tuple[str, str]]:
     """What someone who drops the file into their own project needs to know."""
     contract, machine = function.contract, setup.machine
     specification, model = specification_of(contract), architecture_of(machine.name).model
     kinds = {each.kind for each in specification.parameters}
+    operands, results = (_bound(each, contract.prime) for each in (contract.input_max, contract.output_max))
     numbers = (
-        f"Little-endian arrays of aligned {machine.width}-bit words. Operands may be up to "
-        f"{describe_number(contract.input_max)}; results are at most {describe_number(contract.output_max)}."
+        f"Little-endian arrays of aligned {machine.width}-bit words. "
+        f"Operands may be up to {operands}; results are at most {results}."
     )
     untouched = f" Never touches {', '.join(contract.reserved)}." if contract.reserved else ""
     wiping = "Secrets are wiped from the stack and the registers." if specification.wipes else "Nothing is wiped."
@@ -118,8 +164,8 @@ def _facts(function: Function, assembly: Assembly, setup: Setup, figures: Figure
     size = f"{figures.flash:,} bytes; {figures.stack} bytes of stack"
     facts = [
         ("Computes", function.documentation),
-        ("Field", f"p = {describe_number(contract.prime)}\n  = {contract.prime:#x}" * bool(contract.prime)),
-        ("Numbers", numbers * ("number" in kinds)),
+        *(_field_facts(field, "number" in kinds) if field and contract.prime else []),
+        ("Numbers", _long_numbers_cut(numbers) * ("number" in kinds)),
         ("Bytes", "Any alignment." * ("bytes" in kinds)),
         ("Overlap", "Any two arguments may be the same buffer, or disjoint."),
         ("Registers", f"{machine.budget}. Clobbers {', '.join(assembly.sections[0].clobbers)}.{untouched}"),

@@ -174,17 +174,19 @@ class Trace:
         for node in reversed(self.steps):
             needed.update(node.operands if node in needed else ())
         steps = [node for node in self.steps if node in needed]
-        for nodes, names in ((outputs, self._free("out")), (steps, self._free("t"))):
-            for node in nodes:
-                node.name = node.name or next(names)
+        for position, node in enumerate(outputs):
+            node.name = node.name or self._taken(next(self._free("out", position)))
+        names = self._free("t", 1)
+        for node in steps:
+            node.name = node.name or next(names)
         return Statement(
             inputs=tuple(node.name for node in self.inputs),
             steps={node.name: node.text.format(*(each.name for each in node.operands)) for node in steps},
             outputs=tuple(node.name for node in outputs),
         )
 
-    def _free(self, stem: str) -> Iterator[str]:
-        return (name for i in count(1) if (name := f"{stem}{i}") not in self._names)
+    def _free(self, stem: str, first: int) -> Iterator[str]:
+        return (name for i in count(first) if (name := f"{stem}{i}") not in self._names)
 
 
 def trace(author: Author, prime: int) -> Statement:
