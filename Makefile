@@ -2,7 +2,7 @@
 VENV ?= .venv
 PYTHON ?= python3
 BIN := $(VENV)/bin
-DEBIAN_PACKAGES := gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-user qemu-system-arm clang lld git
+DEBIAN_PACKAGES := gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-user qemu-system-arm clang lld git chromium
 SOURCE_PACKAGES := generator runtime schedules templates verify
 EFFORT ?= 3
 SEED ?= 0

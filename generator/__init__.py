@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from .api import library as library
     from .custom import formula as formula
     from .errors import RequestError as RequestError
+    from .explore.comparison import Comparison as Comparison
+    from .explore.sweep import compare_schedules as compare_schedules
     from .options import Options as Options
     from .output import Output as Output
     from .output import ProofError as ProofError
@@ -18,6 +20,8 @@ _MODULES = {
     "library": "api",
     "formula": "custom",
     "FieldElement": "tracing",
+    "compare_schedules": "explore.sweep",
+    "Comparison": "explore.comparison",
     "RequestError": "errors",
     "Options": "options",
     "Output": "output",

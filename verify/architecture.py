@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Protocol
 
 if TYPE_CHECKING:
+    from .costs import InstructionCost
     from .image import Image
     from .state import State
 
@@ -78,6 +79,10 @@ class Architecture(ABC):
     @abstractmethod
     def decode(self, image: Image, address: int) -> Instruction:
         """Raises `Unproved` for bytes that are no instruction."""
+
+    @abstractmethod
+    def instruction_costs(self, image: Image, symbol: str) -> list[InstructionCost]:
+        """Each instruction of a function that has no branch. Raises `Unproved` if it has one."""
 
     @abstractmethod
     def emulator(self, image: Image) -> Emulator:

@@ -8,11 +8,17 @@ from typing import Annotated
 
 import typer
 
-from . import examine, generate
+from . import examine, explore, generate
 from .console import guarded
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-COMMANDS: list[Callable[..., None]] = [generate.library, generate.kernel, examine.verify, examine.bench]
+COMMANDS: list[Callable[..., None]] = [
+    generate.library,
+    generate.kernel,
+    examine.verify,
+    examine.bench,
+    explore.explore,
+]
 for command in COMMANDS:
     app.command()(guarded(command))
 

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..architecture import RETURN, Architecture
+from ..costs import InstructionCost
 from ..image import Image
 from ..state import ReturnAddress, State
+from .costs import instruction_costs
 from .decode import decode
 from .emulator import FLAG_BITS, REGISTERS, Emulator
 from .semantics import Instruction
@@ -32,6 +34,9 @@ class CortexM4(Architecture):
 
     def decode(self, image: Image, address: int) -> Instruction:
         return Instruction(decode(image.read(address, 4), address))
+
+    def instruction_costs(self, image: Image, symbol: str) -> list[InstructionCost]:
+        return instruction_costs(image, symbol)
 
     def emulator(self, image: Image) -> Emulator:
         return Emulator(image)

@@ -1,0 +1,1 @@
+"""Compares schedules across register budgets, and draws why one is faster than another."""

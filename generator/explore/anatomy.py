@@ -1,0 +1,109 @@
+"""What the pictures show of allocated code: the path through its word products, and what the registers hold."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Literal
+
+from ...schedules import Site
+from ..search.problem import Allocation, Operation
+from ..search.tables import FETCH, RELOAD, SPILL
+
+Content = Literal["pointer", "first operand", "second operand", "sum", "constant"]
+CONTENTS: tuple[Content, ...] = ("pointer", "first operand", "second operand", "sum", "constant")
+
+
+@dataclass
+class Product:
+    """One word product, with the memory traffic that it is the cause of."""
+
+    i: int
+    j: int
+    note: str
+    turn: int
+    """How many products, of any rhombus, come before it."""
+    loads: list[str] = field(default_factory=list)
+    """Operand words that were loaded or reloaded, and that it is the first to use."""
+    reloads: list[str] = field(default_factory=list)
+    """The same for partial sums."""
+    spills: list[str] = field(default_factory=list)
+    """Its results that are written out, to a spill slot or to the destination."""
+
+
+@dataclass
+class Rhombus:
+    """One multiplication of `n` words by `n`, with its products in the order of issue."""
+
+    n: int
+    square: bool
+    products: list[Product] = field(default_factory=list)
+
+
+def _site(operation: Operation) -> Site | None:
+    """Where it lies in a multiplication. Doublings, and the additions that follow them, have sites but no dot."""
+    node = operation.node
+    if not (node and node.site and node.column):
+        return None
+    is_addition = node.site.kind == "diagonal" and any(word.constant is not None for word in node.inputs)
+    return None if is_addition else node.site
+
+
+def rhombuses(allocations: Sequence[Allocation]) -> list[Rhombus]:
+    """One for each multiplication in the code. Karatsuba's method and Montgomery's make several."""
+    turns = count()
+    return [rhombus for allocation in allocations for rhombus in _rhombuses(allocation.operations, turns)]
+
+
+def _rhombuses(operations: Sequence[Operation], turns: Iterator[int]) -> list[Rhombus]:
+    parts: dict[int, Rhombus] = {}
+    fetched: dict[int, str] = {}
+    makers: dict[int, Product] = {}
+    for operation in operations:
+        node, word = operation.node, operation.word
+        if word and word.constant is None and operation.kind in (FETCH, RELOAD):
+            fetched[operation.writes[0]] = word.name
+        elif node and (site := _site(operation)):
+            product = Product(site.i, site.j, node.note, next(turns))
+            for place, stay in enumerate(operation.reads):
+                if stay in fetched:
+                    (product.loads if place < len(node.inputs) else product.reloads).append(fetched.pop(stay))
+            makers |= dict.fromkeys(operation.writes, product)
+            parts.setdefault(node.part, Rhombus(site.n, site.operation == "sqr")).products.append(product)
+        elif operation.reads and operation.reads[0] in makers:
+            if operation.kind == SPILL and word:
+                makers[operation.reads[0]].spills.append(word.name)
+            elif node and node.cell:
+                makers[operation.reads[0]].spills.append(node.note)
+    return [parts[part] for part in sorted(parts)]
+
+
+def occupancy(allocations: Sequence[Allocation]) -> dict[Content, list[int]]:
+    """How many registers hold each kind of content, after each operation."""
+    counts: dict[Content, list[int]] = {content: [] for content in CONTENTS}
+    for allocation in allocations:
+        operations, contents = allocation.operations, _contents(allocation)
+        last_read = {stay: time for time, each in enumerate(operations) for stay in each.reads}
+        last_read |= dict.fromkeys(allocation.departures.values(), len(operations))
+        live = set(allocation.arrivals.values())
+        for time, operation in enumerate(operations):
+            live = {stay for stay in live if last_read.get(stay, -1) > time} | {*operation.writes}
+            for content, series in counts.items():
+                series.append(sum(contents[stay] == content for stay in live))
+    return counts
+
+
+def _contents(allocation: Allocation) -> dict[int, Content]:
+    """What each stay in a register holds. A word that a product takes as a factor is an operand."""
+    contents: dict[int, Content] = dict.fromkeys(allocation.arrivals.values(), "pointer")
+    for operation in allocation.operations:
+        word = operation.word
+        contents |= dict.fromkeys(operation.writes, "sum")
+        if word and operation.writes and (word.variable or word.constant is not None):
+            contents[operation.writes[0]] = "pointer" if word.variable else "constant"
+        if _site(operation):
+            factors: tuple[Content, ...] = ("first operand", "second operand")
+            for stay, factor in zip(operation.reads, factors):
+                contents[stay] = factor if contents[stay] == "sum" else contents[stay]
+    return contents

@@ -1,0 +1,146 @@
+"""One cell of the table: one schedule under one budget, generated, proved and measured."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, get_args
+
+from ...schedules import Traffic, traffic
+from ...verify import Verdict, verify
+from ...verify.costs import InstructionCost, Role
+from ...verify.manifest import MANIFEST
+from ...verify.registry import architecture_of
+from ...verify.toolchain import build
+from ..bundle import assemble
+from ..exports import Domain, kernel_function
+from ..options import Options, Setup
+from ..output import staged
+from .anatomy import Content, Rhombus, occupancy, rhombuses
+
+ROLES: tuple[Role, ...] = get_args(Role)
+
+
+@dataclass(frozen=True)
+class Line:
+    """One instruction, as the source file spells it."""
+
+    text: str
+    cost: InstructionCost
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One kernel. Its figures are counted on the assembled bytes, and cycles are modelled."""
+
+    schedule: str
+    registers: int
+    variant: str
+    effort: float
+    command: str
+    """The `limbsmith kernel` command that generates this code, less its `-o`."""
+    source: str
+    verdict: Verdict
+    cycles: int
+    bytes: int
+    stack: int
+    lines: list[Line]
+    rhombuses: list[Rhombus]
+    occupancy: dict[Content, list[int]]
+    paper: Traffic | None
+    """For `mul-wide` with a fixed order: the words moved, counted on the order alone as the papers do."""
+
+    def cycles_in(self, *roles: Role) -> int:
+        return sum(line.cost.cycles for line in self.lines if line.cost.role in roles)
+
+    def _words(self, *roles: Role) -> int:
+        return sum(line.cost.words for line in self.lines if line.cost.role in roles)
+
+    @property
+    def loads(self) -> int:
+        """Words read from memory, apart from restoring the caller's registers."""
+        return self._words("load", "reload")
+
+    @property
+    def stores(self) -> int:
+        """Words written to memory, apart from saving the caller's registers."""
+        return self._words("store", "spill")
+
+    @property
+    def spills(self) -> int:
+        """Words set aside for lack of a register, on the stack or in the FPU."""
+        return sum(line.cost.words or 1 for line in self.lines if line.cost.role == "spill")
+
+    @property
+    def floor(self) -> int:
+        """The cycles of its multiplications alone."""
+        return self.cycles_in("multiply")
+
+    @property
+    def over_floor(self) -> int:
+        return self.cycles - self.floor
+
+    def figures(self) -> dict[str, Any]:
+        """The cell as one flat record."""
+        names = ("schedule", "registers", "cycles", "loads", "stores", "spills", "bytes", "stack", "floor")
+        return {
+            **{name: getattr(self, name) for name in (*names, "over_floor")},
+            "paper_loads": self.paper and self.paper.loads,
+            "paper_stores": self.paper and self.paper.stores,
+            **{f"{role}_cycles": self.cycles_in(role) for role in ROLES},
+            "variant": self.variant,
+            "effort": self.effort,
+            "proof": self.verdict.status,
+            "command": self.command,
+        }
+
+
+def build_cell(target: str, options: Options, op: str, prime: str | int | None, bits: int | None) -> Cell:
+    """One job of a sweep. The caller has to look at the verdict."""
+    setup = Setup(target, options)
+    domain = Domain.of(setup, [op], prime, bits)
+    function = kernel_function(setup, domain, op)
+    command = setup.command("kernel", *domain.arguments, "--op", op)
+    output = assemble(setup, command, domain.field, [function], header="")
+    (entry,) = output.manifest.functions
+    with staged(output.sources | {MANIFEST: output.manifest.to_json()}) as folder:
+        (verdict,) = verify(folder)
+        lines = _lines(setup.machine.name, folder / entry.file, entry.symbol)
+    assert function.assembly and options.effort is not None
+    allocations = function.assembly.allocations
+    return Cell(
+        schedule=setup.options.schedule,
+        registers=len(setup.machine.registers),
+        variant="; ".join(each.variant for each in allocations if each.variant),
+        effort=options.effort,
+        command=command,
+        source=output.sources[entry.file],
+        verdict=verdict,
+        cycles=entry.cycles,
+        bytes=entry.bytes,
+        stack=entry.stack,
+        lines=lines,
+        rhombuses=rhombuses(allocations),
+        occupancy=occupancy(allocations),
+        paper=_paper_traffic(setup, domain) if op == "mul-wide" else None,
+    )
+
+
+def _lines(target: str, file: Path, symbol: str) -> list[Line]:
+    architecture = architecture_of(target)
+    with build(architecture, [file]) as objects:
+        image = objects.link(only=symbol)
+    text: Sequence[str] = file.read_text("utf-8").split("\n")
+    return [
+        Line(text[image.lines[cost.address][1] - 1].strip(), cost)
+        for cost in architecture.instruction_costs(image, symbol)
+    ]
+
+
+def _paper_traffic(setup: Setup, domain: Domain) -> Traffic | None:
+    if not (schedule := setup.schedules.get("mul")):
+        return None
+    assert domain.bits
+    cached = getattr(schedule.order, "keywords", {}).get("e", setup.machine.cached)
+    return traffic(schedule, -(-domain.bits // setup.machine.width), cached)
