@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from .output import Output as Output
     from .output import ProofError as ProofError
     from .tracing import FieldElement as FieldElement
+    from .tuning import tune as tune
 
 _MODULES = {
     "kernel": "api",
@@ -22,6 +23,7 @@ _MODULES = {
     "FieldElement": "tracing",
     "compare_schedules": "explore.sweep",
     "Comparison": "explore.comparison",
+    "tune": "tuning",
     "RequestError": "errors",
     "Options": "options",
     "Output": "output",

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..verify.check import SELF_TEST
 from . import render
@@ -12,11 +14,13 @@ from .curves.montgomery import CURVE25519, Ladder
 from .dsl.compiler import Compiler
 from .errors import RequestError, choose
 from .exports import Domain, kernel_function
+from .fields.field import Field
 from .kernels import OPERATIONS
 from .options import Options, Setup, split_list
 from .output import Output
 from .render import Function, SelfTest
 from .search.driver import Progress
+from .search.waits import Wait
 
 PROTOCOLS = {"x25519": CURVE25519}
 
@@ -26,9 +30,26 @@ LIBRARY_RULES = (
 )
 
 
+@dataclass(frozen=True)
+class Generated(Output):
+    """An `Output`, with what is reported about it and not written."""
+
+    waits: Sequence[Wait]
+    """The products that could not go where `Options.schedule` put them."""
+
+
+class Draft(NamedTuple):
+    """A request's code, searched but not yet assembled."""
+
+    command: str
+    field: Field | None
+    functions: Sequence[Function]
+    header: str
+
+
 def library(
     target: str, protocols: Sequence[str], options: Options | None = None, progress: Progress | None = None
-) -> Output:
+) -> Generated:
     """Generate protocols with their C runtime. Raises `RequestError` for a request that cannot be met."""
     return library_for(Setup(target, options or Options(), progress), protocols)
 
@@ -40,7 +61,7 @@ def kernel(
     options: Options | None = None,
     progress: Progress | None = None,
     bits: int | None = None,
-) -> Output:
+) -> Generated:
     """Generate field operations. `mul-wide` and `sqr-wide` need `bits` or a prime to give their size.
 
     Raises `RequestError` for a request that cannot be met.
@@ -48,7 +69,19 @@ def kernel(
     return kernel_for(Setup(target, options or Options(), progress), prime, ops, bits)
 
 
-def library_for(setup: Setup, protocols: Sequence[str]) -> Output:
+def library_for(setup: Setup, protocols: Sequence[str]) -> Generated:
+    return _finish(setup, draft_library(setup, protocols))
+
+
+def kernel_for(setup: Setup, prime: str | int | None, ops: Sequence[str], bits: int | None = None) -> Generated:
+    return _finish(setup, draft_kernel(setup, prime, ops, bits))
+
+
+def _finish(setup: Setup, draft: Draft) -> Generated:
+    return Generated(**vars(assemble(setup, *draft)), waits=setup.searcher.waits())
+
+
+def draft_library(setup: Setup, protocols: Sequence[str]) -> Draft:
     (name,) = _chosen("protocol", protocols, list(PROTOCOLS))
     curve, prefix = PROTOCOLS[name], setup.options.prefix
     field, symbol = setup.field(curve.prime), f"{prefix}{name}_ladder"
@@ -67,16 +100,16 @@ def library_for(setup: Setup, protocols: Sequence[str]) -> Output:
     command = setup.command("library", "--protocol", name)
     declared: list[Function | SelfTest] = [*functions[1:-1], SelfTest(f"int {prefix}{SELF_TEST}(void)")]
     header = render.header(command, f"{prefix.upper()}LIMBSMITH_H", LIBRARY_RULES, declared)
-    return assemble(setup, command, field, functions, header)
+    return Draft(command, field, functions, header)
 
 
-def kernel_for(setup: Setup, prime: str | int | None, ops: Sequence[str], bits: int | None = None) -> Output:
+def draft_kernel(setup: Setup, prime: str | int | None, ops: Sequence[str], bits: int | None = None) -> Draft:
     names = _chosen("operation", ops, OPERATIONS)
     domain = Domain.of(setup, names, prime, bits)
     functions = [kernel_function(setup, domain, op) for op in names]
     command = setup.command("kernel", *domain.arguments, *(word for op in names for word in ("--op", op)))
     header = render.header(command, f"{setup.options.prefix.upper()}LIMBSMITH_FE_H", domain.rules, functions)
-    return assemble(setup, command, domain.field, functions, header)
+    return Draft(command, domain.field, functions, header)
 
 
 def _chosen(kind: str, typed: Sequence[str], known: Sequence[str]) -> list[str]:

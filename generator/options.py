@@ -2,28 +2,29 @@
 
 from __future__ import annotations
 
-import inspect
+import os
 import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from ..schedules import SCHEDULES, PlanBook, Schedule
+from ..schedules import PlanBook
 from .dsl.words import Condition, Variable
 from .errors import RequestError, choose
 from .fields.choice import REDUCTIONS, field_for
 from .fields.field import Field
 from .fields.products import Multiplier, parse_variant
+from .files import recorded_name
+from .orders import SEARCHED as SEARCHED
+from .orders import ScheduleRequest, read_schedules
 from .parallel import Workers
+from .plans import not_covered, read_plan
 from .search.driver import Progress, Searcher
 from .targets import TARGETS, Machine
 
-SEARCHED = "searched"
 MAX_PREFIX = 32
 MAX_EFFORT = 1000
-UNRECORDED = ("jobs", "cluster")
-"""Options that cannot change the result."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,15 +35,23 @@ class Options:
     reserve: Sequence[str] = ()
     fpu: bool = False
     optimize: str = "balanced"
-    schedule: str = SEARCHED
+    schedule: ScheduleRequest = SEARCHED
     variant: Sequence[str] = ()
     reduction: str | None = None
     select: str | None = None
     effort: float | None = None
     seed: int | None = None
+    plan: str | os.PathLike[str] | None = None
     prefix: str = "ls_"
     jobs: int | None = None
     cluster: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recorded(Options):
+    """Options as generated files record them: in one spelling, with files by base name, and no workers."""
+
+    schedule: str = SEARCHED
 
 
 class Setup:
@@ -51,25 +60,35 @@ class Setup:
     def __init__(self, target: str, options: Options, progress: Progress | None = None) -> None:
         kind = TARGETS[choose("target", target, TARGETS)]
         self.machine: Machine = kind(options.registers, split_list(options.reserve), options.fpu)
-        schedule = _schedule(options.schedule)
-        self.schedules = {"mul": schedule, "sqr": schedule} if schedule else {}
-        self.options = options = replace(
-            options,
+        orders = read_schedules(options.schedule)
+        self.schedules = orders.schedules
+        self.options = replace(
+            Recorded(**vars(options)),
             reserve=self.machine.reserved,
             optimize=choose("--optimize goal", options.optimize, ("speed", "balanced")),
-            schedule=schedule.name if schedule else SEARCHED,
+            schedule=orders,
             variant=parse_variant(split_list(options.variant)),
             reduction=options.reduction and choose("reduction", options.reduction, REDUCTIONS),
             select=options.select and choose("--select method", options.select, (kind.select_instruction, "mask")),
+            plan=None if options.plan is None else recorded_name(options.plan),
             prefix=_prefix(options.prefix),
+            jobs=None,
+            cluster=None,
         )
+        self.workers = Workers(options.jobs, options.cluster)
+        self.searcher = self._searcher(options, progress)
+
+    def _searcher(self, options: Options, progress: Progress | None) -> Searcher:
+        """Plans are replayed as they are. With an effort or a seed, they are where the search starts."""
         if not 0 <= (effort := 1 if options.effort is None else options.effort) <= MAX_EFFORT:
             raise RequestError(f"--effort {effort:g} is out of range. Use 0 to {MAX_EFFORT}; the default is 1")
-        self.workers = Workers(options.jobs, options.cluster)
-        shipped = PlanBook.shipped(kind.name)
-        replayed = shipped.plans if options.effort is None and options.seed is None else []
-        book = PlanBook(target=kind.name, plans=replayed)
-        self.searcher = Searcher(book, shipped, self.schedules, effort, options.seed or 0, progress)
+        target, replays = self.machine.name, options.effort is None and options.seed is None
+        shipped = PlanBook.shipped(target)
+        given = shipped if options.plan is None else read_plan(options.plan, target)
+        book = PlanBook(target=target, plans=given.plans if replays else [])
+        earlier = PlanBook(target=target, plans=list(dict.fromkeys([*given.plans, *shipped.plans])))
+        refuse = partial(not_covered, options.plan, given) if replays and options.plan is not None else None
+        return Searcher(book, earlier, self.schedules, effort, options.seed or 0, progress, self.workers, refuse)
 
     def field(self, prime: int) -> Field:
         return field_for(prime, self.machine.width, self.multiplier, self.options.reduction)
@@ -87,20 +106,17 @@ class Setup:
         """The command that gives these files, in one spelling whatever was typed."""
         words = ["limbsmith", verb, "--target", self.machine.name, *arguments]
         for name, value in vars(self.options).items():
-            if name in UNRECORDED:
-                continue
             if value is True:
                 words.append(f"--{name}")
             elif value not in ([], getattr(Options, name)):
-                words += [
-                    f"--{name}",
-                    ",".join(value)
-                    if isinstance(value, list)
-                    else f"{value:g}"
-                    if isinstance(value, float)
-                    else str(value),
-                ]
+                words += [f"--{name}", _spell(value)]
         return shlex.join(words)
+
+
+def _spell(value: object) -> str:
+    if isinstance(value, list):
+        return ",".join(value)
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 def split_list(values: Sequence[str]) -> list[str]:
@@ -116,21 +132,3 @@ def _prefix(prefix: str) -> str:
             f"Try --prefix {nearest if nearest.strip('_') else 'my_'}"
         )
     return prefix
-
-
-def _schedule(typed: str) -> Schedule | None:
-    """A named schedule with its parameters, as in `operand-caching:e=3`."""
-    name, _, settings = typed.partition(":")
-    name = choose("schedule", name, (SEARCHED, *SCHEDULES))
-    known = list(inspect.signature(SCHEDULES[name].order).parameters)[1:] if name in SCHEDULES else []
-    parameters = {}
-    for setting in filter(None, "".join(settings.lower().split()).split(",")):
-        key, _, value = setting.partition("=")
-        if key not in known or not re.fullmatch("[1-9][0-9]{0,2}", value):
-            takes = " and ".join(f"{each}=N, from 1 to 999" for each in known) or "no parameters"
-            raise RequestError(f"cannot use {setting!r}: the schedule {name} takes {takes}")
-        parameters[key] = int(value)
-    if name == SEARCHED:
-        return None
-    spelled = ":".join([name, *(f"{key}={value}" for key, value in parameters.items())])
-    return replace(SCHEDULES[name], name=spelled, order=partial(SCHEDULES[name].order, **parameters))

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from ..schedules import PlanBook
 from ..verify.operations import WIDE
-from .api import kernel_for, library_for
+from .api import draft_kernel, draft_library
 from .kernels import OPERATIONS
 from .options import Options, Setup
 
@@ -27,10 +27,10 @@ def requests() -> Iterator[tuple[Options, Callable[[Setup], object]]]:
     for registers in BUDGETS:
         yield (
             Options(registers=registers),
-            partial(kernel_for, prime="2^255-19", ops=[op for op in OPERATIONS if op not in WIDE]),
+            partial(draft_kernel, prime="2^255-19", ops=[op for op in OPERATIONS if op not in WIDE]),
         )
         for goal in ("speed", "balanced"):
-            yield Options(registers=registers, optimize=goal), partial(library_for, protocols=["x25519"])
+            yield Options(registers=registers, optimize=goal), partial(draft_library, protocols=["x25519"])
 
 
 def rebuild(effort: float, seed: int) -> PlanBook:

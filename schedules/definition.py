@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, overload
 
 Key = tuple[int, ...]
+Order = Callable[..., Any]
+"""A function from a `Site`, and any parameters, to a number or a tuple. Lower keys go first."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,14 @@ class Schedule:
     """The way of squaring that the schedule prescribes, if any."""
 
 
-def schedule(name: str, flush: bool = False, square: str | None = None) -> Callable[[Callable[..., Key]], Schedule]:
-    """Decorator that makes a `Schedule` of a function from a `Site` to a sort key."""
-    return lambda order: Schedule(name, order, flush, square)
+@overload
+def schedule(name: Order, /) -> Schedule: ...
+@overload
+def schedule(name: str = "", flush: bool = False, square: str | None = None) -> Callable[[Order], Schedule]: ...
+def schedule(
+    name: str | Order = "", flush: bool = False, square: str | None = None
+) -> Schedule | Callable[[Order], Schedule]:
+    """Decorator, with or without arguments, that makes a `Schedule` of a function from a `Site` to a sort key."""
+    if callable(name):
+        return Schedule(name.__name__, name)
+    return lambda order: Schedule(name or order.__name__, order, flush, square)

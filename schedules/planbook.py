@@ -2,26 +2,46 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from importlib.resources import files
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
+
+FORMAT = 1
+Line = Annotated[str, Field(max_length=2000, pattern=r"^\P{C}*$")]
+"""Text that is safe to show: it has no control characters."""
+_ENTRY = "[0-9]{1,6}(:[0-9]{1,6})?"
 
 
 class Plan(BaseModel, frozen=True):
     """The best order found for one piece of code under one budget."""
 
-    computes: str
-    variant: str
-    budget: str
+    computes: Line
+    variant: Line
+    budget: Line
     cost: int
     """In sixteenths of a cycle, with the search's small charges for size and stores."""
-    graph: str
-    costs: str
+    graph: Line
+    costs: Line
     """Hashes of the piece's graph and of the target's cost table. A plan is used only where both match."""
-    order: str = Field(pattern=r"^\d+(:\d+)?( \d+(:\d+)?)*$")
+    order: str
     """Node numbers in the order of issue, each with its choices after a colon unless they are 0."""
+
+    @field_validator("order")
+    @classmethod
+    def _is_permutation(cls, order: str) -> str:
+        entries = order.split()
+        if not entries or not all(re.fullmatch(_ENTRY, each) for each in entries):
+            raise ValueError("should be a list of NODE or NODE:CHOICE, in small numbers")
+        if sorted(int(each.partition(":")[0]) for each in entries) != list(range(len(entries))):
+            raise ValueError(f"should name each node from 0 to {len(entries) - 1} once")
+        return order
+
+    @property
+    def title(self) -> str:
+        return describe_piece(self.computes, self.budget)
 
     @staticmethod
     def spell(order: Iterable[int], choices: tuple[int, ...]) -> str:
@@ -35,9 +55,17 @@ class Plan(BaseModel, frozen=True):
         return tuple(entries), tuple(entries[node] for node in sorted(entries))
 
 
+def describe_piece(computes: str, budget: str) -> str:
+    return f"{computes or 'an unnamed piece'} ({budget})"
+
+
 class PlanBook(BaseModel):
+    """The contents of a plan file."""
+
     format: Literal[1] = 1
-    target: str
+    target: Line
+    requests: list[Line] = []
+    """The commands that it was made for. They are there for the reader, and nothing depends on them."""
     plans: list[Plan] = []
 
     @classmethod
@@ -48,5 +76,7 @@ class PlanBook(BaseModel):
         return [plan for plan in self.plans if plan.graph == graph]
 
     def to_json(self) -> str:
-        ordered = sorted(set(self.plans), key=lambda plan: (plan.budget, plan.computes, plan.graph))
+        ordered = sorted(
+            set(self.plans), key=lambda plan: (plan.budget, plan.computes, plan.graph, plan.costs, plan.order)
+        )
         return self.model_copy(update={"plans": ordered}).model_dump_json(indent=1) + "\n"

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from . import examine, explore, generate
+from . import examine, explore, generate, tune
 from .console import guarded
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -18,6 +18,7 @@ COMMANDS: list[Callable[..., None]] = [
     examine.verify,
     examine.bench,
     explore.explore,
+    tune.tune,
 ]
 for command in COMMANDS:
     app.command()(guarded(command))

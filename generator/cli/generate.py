@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from itertools import groupby
 from pathlib import Path
 from typing import Annotated
 
@@ -14,8 +17,9 @@ from ...verify.expressions import describe_number
 from .. import api
 from ..kernels import OPERATIONS
 from ..options import Options
-from ..output import Output, owned_files
+from ..output import owned_files
 from ..search.driver import Progress
+from ..search.waits import Wait
 from . import FAILED, options
 from .console import AsJson, print_json, print_table, progress_bar
 
@@ -30,7 +34,7 @@ def library(
     as_json: AsJson = False,
 ) -> None:
     """Generate and prove protocols with their C runtime, ready to compile."""
-    _deliver(lambda progress: api.library(target, protocol, how, progress), output, check, as_json)
+    _deliver(lambda progress: api.library(target, protocol, how, progress), how, output, check, as_json)
 
 
 @options.takes_options()
@@ -46,10 +50,12 @@ def kernel(
     as_json: AsJson = False,
 ) -> None:
     """Generate and prove field operations, one assembly file each."""
-    _deliver(lambda progress: api.kernel(target, prime, op, how, progress, bits=bits), output, check, as_json)
+    _deliver(lambda progress: api.kernel(target, prime, op, how, progress, bits=bits), how, output, check, as_json)
 
 
-def _deliver(generate: Callable[[Progress], Output], folder: Path, check: bool, as_json: bool) -> None:
+def _deliver(
+    generate: Callable[[Progress], api.Generated], how: Options, folder: Path, check: bool, as_json: bool
+) -> None:
     if not check:
         # A folder that cannot be written should be refused before the search, not after it.
         owned_files(folder)
@@ -60,10 +66,25 @@ def _deliver(generate: Callable[[Progress], Output], folder: Path, check: bool, 
         return
     output.write(folder)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if as_json:
+    tests_order = how.effort == 0 and how.schedule != Options.schedule
+    if as_json and tests_order:
+        print_json(json.loads(output.manifest.to_json()) | {"waits": [asdict(each) for each in output.waits]})
+    elif as_json:
         print(output.manifest.to_json(), end="")
     else:
+        if tests_order:
+            _report_waits(output.waits)
         _summarise(output.manifest, folder)
+
+
+def _report_waits(waits: Sequence[Wait]) -> None:
+    for piece, group in groupby(waits, lambda each: each.piece):
+        rows = [(each.product, each.places, each.waited_for) for each in group]
+        print(f"In {piece}, {len(rows)} {'product' if len(rows) == 1 else 'products'} had to wait:")
+        print_table(("product", "places", "waited for"), rows)
+        print()
+    if not waits:
+        print("No product had to wait.\n")
 
 
 def _report_stale(stale: list[str], folder: Path, as_json: bool) -> None:

@@ -26,12 +26,20 @@ Registers = Annotated[int | None, Option(help="How many general registers the co
 Reserve = Annotated[list[str] | None, Option(help="Registers that are never touched, such as r7,r9.")]
 Fpu = Annotated[bool, Option("--fpu", help="Spill to floating-point registers. The FPU has to be enabled.")]
 Optimize = Annotated[str, Option(help="speed fuses the ladder step into one block; balanced calls its kernels.")]
-Schedule = Annotated[str, Option(help=f"searched, {', '.join(SCHEDULES)}. Parameters go as in strips:e=4.")]
+Schedule = Annotated[
+    list[str] | None,
+    Option(
+        help=f"searched (the default), {', '.join(SCHEDULES)}, or your own as FILE.py:NAME. "
+        "Parameters go as in strips:e=4. Start with mul= or sqr= for one operation alone."
+    ),
+]
 Select = Annotated[str | None, Option(help="How to select and swap: sel (the default) or mask.")]
 Effort = Annotated[
-    float | None, Option(help="Search, even where a plan is shipped, for this many times the usual steps.")
+    float | None,
+    Option(help="Search, even where a plan is shipped, for this many times the usual steps. 0 keeps the order."),
 ]
 Seed = Annotated[int | None, Option(help="Search, even where a plan is shipped, with this seed.")]
+Plan = Annotated[Path | None, Option(help="Replay this plan from limbsmith tune, with no search.")]
 Prefix = Annotated[str, Option(help="What all symbols start with.")]
 Check = Annotated[
     bool, Option("--check", help="Write nothing, and exit 1 unless the folder holds exactly these files.")
@@ -51,10 +59,13 @@ _TYPES = {
     "select": Select,
     "effort": Effort,
     "seed": Seed,
+    "plan": Plan,
     "prefix": Prefix,
     "jobs": Jobs,
     "cluster": Cluster,
 }
+_DEFAULTS = {"optimize": Options.optimize, "prefix": Options.prefix}
+"""The defaults that --help shows."""
 
 
 def takes_options(*without: str) -> Callable[[Command], Command]:
@@ -67,7 +78,7 @@ def takes_options(*without: str) -> Callable[[Command], Command]:
         own = inspect.signature(command, eval_str=True).parameters
         keyword = inspect.Parameter.KEYWORD_ONLY
         shared = [
-            inspect.Parameter(each.name, keyword, default=each.default or None, annotation=_TYPES[each.name])
+            inspect.Parameter(each.name, keyword, default=_DEFAULTS.get(each.name), annotation=_TYPES[each.name])
             for each in fields(Options)
             if each.name not in (*own, *without)
         ]

@@ -1,33 +1,32 @@
-"""Finds a solution for each piece: from a plan if there is one, else by rounds of annealing."""
+"""Finds a solution for each piece: from a plan if there is one, else by a search."""
 
 from __future__ import annotations
 
-import hashlib
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-
-import numpy as np
-from joblib import Parallel, delayed
+from dataclasses import dataclass, field
 
 from ...schedules import SCHEDULES, Plan, PlanBook, Schedule
+from ...schedules.planbook import describe_piece
 from ..errors import RequestError
-from .anneal import BEST, anneal
+from ..parallel import Workers
+from . import budget
 from .problem import Allocation, Costs, Genome, Graph, Problem
-from .seeds import seed
-from .tables import CYCLE, INFEASIBLE
+from .restarts import Pool, search
+from .runs import Candidate
+from .seeds import in_schedule_order, seed
+from .tables import CYCLE, EVICT, INFEASIBLE
+from .waits import Wait, find_waits
 
 Progress = Callable[[int, int], None]
-"""Is told the steps done and the steps planned."""
+"""Is told the work done and the work planned so far. A search of under about a second is not reported."""
 
-STEPS_PER_NODE = {"product": 9000, "hot": 1500, "cold": 150}
-"""Annealing steps for each node of a piece, at effort 1."""
-ROUNDS = ((12, 60), (4, 50), (2, 36))
-"""Restarts matter more than long runs. Each round: how many runs go on, and their starting temperature."""
-COLD = 12
 SEED_SCHEDULES = ("strips", "operand-scanning")
-CHUNK = 20_000
-"""Steps between looks at the progress bar and at Ctrl-C."""
+CHOICES = 4 << EVICT
+"""A node's choice is below this."""
+
+Problems = dict[str, Problem]
+"""A piece's variants, by name."""
 
 
 @dataclass(eq=False)
@@ -44,11 +43,10 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Candidate:
-    variant: str
-    problem: Problem
-    genome: Genome
-    cost: int
+class Solution:
+    task: Task
+    candidate: Candidate
+    plan: Plan
 
 
 @dataclass
@@ -63,23 +61,65 @@ class Searcher:
     effort: float = 1
     seed: int = 0
     progress: Progress | None = None
+    workers: Workers = field(default_factory=Workers)
+    refuse: Callable[[str], RequestError] | None = None
+    """If set, nothing is searched. It makes the error for a piece that `book` has no plan for."""
+    stop: threading.Event = field(default_factory=threading.Event)
+    """Once set, searches end with the best that they have."""
+    solutions: dict[tuple[str, ...], Solution] = field(default_factory=dict, init=False)
+    """Each distinct piece that has been solved."""
+    _pools: Sequence[Pool] = field(default=(), init=False)
+    _planned_work: int = field(default=0, init=False)
 
     def solve(self, tasks: Sequence[Task]) -> list[Allocation]:
         problems = [self._problems(task) for task in tasks]
-        keys = [tuple((each.graph_hash, each.costs_hash) for each in variants.values()) for variants in problems]
-        distinct = dict(zip(reversed(keys), reversed(list(zip(tasks, problems)))))
-        pools = {key: self._planned(variants) for key, (_, variants) in distinct.items()}
-        open_keys = [key for key, pool in pools.items() if not pool]
-        chosen = {key: pool[0] for key, pool in pools.items() if pool}
-        for key, pool in zip(open_keys, self._search([distinct[key] for key in open_keys])):
-            chosen[key] = self._choose(distinct[key][0], pool)
-        return [variants[chosen[key].variant].allocation(chosen[key].genome) for key, variants in zip(keys, problems)]
+        keys = [tuple(each.graph_hash + each.costs_hash for each in variants.values()) for variants in problems]
+        unplanned: dict[tuple[str, ...], tuple[Task, Problems]] = {}
+        for key, task, variants in zip(keys, tasks, problems):
+            if key in self.solutions or key in unplanned:
+                continue
+            if planned := self._planned(task, variants):
+                self.solutions[key] = planned
+            elif self.refuse:
+                raise self.refuse(describe_piece(task.computes, task.budget))
+            else:
+                unplanned[key] = task, variants
+        for (key, (task, _)), pool in zip(unplanned.items(), self._search(list(unplanned.values()))):
+            self.solutions[key] = _choose(task, pool.candidates)
+            self.book.plans.append(self.solutions[key].plan)
+        # Pieces with the same tables differ in their names, and may list their variants under other names too.
+        return [
+            _same_graph(variants, chosen.problem).allocation(chosen.genome)
+            for key, variants in zip(keys, problems)
+            for chosen in [self.solutions[key].candidate]
+        ]
 
-    def _problems(self, task: Task) -> dict[str, Problem]:
+    @property
+    def best_cost(self) -> int:
+        """The lowest costs so far of the pieces that are being searched, summed."""
+        return sum(min(each.cost for each in pool.candidates) for pool in self._pools)
+
+    def waits(self) -> list[Wait]:
+        """The products that had to leave the place that their schedule gave them."""
+        waits = []
+        for solution in self.solutions.values():
+            problem, orders = solution.candidate.problem, self._seed_orders()[0]
+            if fixed := self._fixed(problem):
+                wanted = in_schedule_order([problem.nodes[i] for i in sorted(fixed)], orders)
+                offered, issued = (
+                    [problem.nodes[i] for i in genome.order if i in fixed]
+                    for genome in (seed(problem, orders), solution.candidate.genome)
+                )
+                waits += find_waits(solution.task.computes, wanted, offered, issued)
+        return waits
+
+    def _fixed(self, problem: Problem) -> set[int]:
+        return {i for i, node in enumerate(problem.nodes) if node.site and node.site.operation in self.schedules}
+
+    def _problems(self, task: Task) -> Problems:
         problems = {name: Problem(graph, task.costs) for name, graph in task.graphs.items()}
         for name, problem in problems.items():
-            sites = {i: node.site for i, node in enumerate(problem.nodes) if node.site}
-            if fixed := {i for i, site in sites.items() if site.operation in self.schedules}:
+            if fixed := self._fixed(problem):
                 order = problem.cost(seed(problem, self._seed_orders()[0]))[1].order
                 problems[name] = Problem(problem.graph, task.costs, [i for i in order if i in fixed])
         return problems
@@ -87,107 +127,84 @@ class Searcher:
     def _seed_orders(self) -> list[dict[str, Schedule]]:
         return [{"mul": SCHEDULES[name], "sqr": SCHEDULES[name], **self.schedules} for name in SEED_SCHEDULES]
 
-    def _planned(self, problems: dict[str, Problem], any_budget: bool = False) -> list[Candidate]:
-        return [
-            _candidate(name, problem, Genome(*plan.genome()))
+    def _planned(self, task: Task, problems: Problems) -> Solution | None:
+        found = [
+            Solution(task, _checked(name, problem, plan), plan)
             for name, problem in problems.items()
-            for plan in (self.earlier if any_budget else self.book).for_graph(problem.graph_hash)
-            if any_budget or plan.costs == problem.costs_hash
+            for plan in self.book.for_graph(problem.graph_hash)
+            if plan.costs == problem.costs_hash
         ]
+        return min(found, key=lambda each: each.candidate.cost, default=None)
 
-    def _starts(self, task: Task, problems: dict[str, Problem]) -> list[Candidate]:
-        seeds = {
-            (start.variant, start.genome): start
-            for name, problem in problems.items()
-            for schedules in self._seed_orders()
-            for interleaved in (False, True)
-            for start in [_candidate(name, problem, seed(problem, schedules, interleaved))]
-        }
-        starts = [each for each in (*self._planned(problems, True), *seeds.values()) if each.cost < INFEASIBLE]
+    def _starts(self, task: Task, problems: Problems) -> list[Candidate]:
+        """The best start of each variant, then the second best of each, and so on."""
+        starts: dict[tuple[str, Genome], Candidate] = {}
+        for name, problem in problems.items():
+            earlier = [_checked(name, problem, plan) for plan in self.earlier.for_graph(problem.graph_hash)]
+            genomes = dict.fromkeys(
+                seed(problem, orders, interleaved) for orders in self._seed_orders() for interleaved in (False, True)
+            )
+            for start in (*earlier, *(Candidate.of(name, problem, genome) for genome in genomes)):
+                if start.cost < INFEASIBLE:
+                    starts[name, start.genome] = start
         if not starts:
             raise RequestError(f"{task.computes} does not fit in {task.budget}. Allow more registers")
-        return sorted(starts, key=lambda each: each.cost)
+        return sorted(starts.values(), key=lambda each: each.cost)
 
-    def _steps(self, task: Task, problem: Problem) -> int:
-        """The steps of one round."""
-        kind = "product" if any(node.site for node in problem.nodes) else "hot" if task.hot else "cold"
-        nodes = len(problem.graph.nodes)
-        return int(self.effort * STEPS_PER_NODE[kind] * nodes) // len(ROUNDS) if nodes > 1 else 0
-
-    def _search(self, work: Sequence[tuple[Task, dict[str, Problem]]]) -> list[list[Candidate]]:
-        starts = [self._starts(*each) for each in work]
-        steps = [self._steps(task, pool[0].problem) for (task, _), pool in zip(work, starts)]
-        runner = _Runner(self.seed, sum(steps) * len(ROUNDS), self.progress)
-        pools, seen = starts, [pool[:] for pool in starts]
-        for runs, heat in ROUNDS:
-            jobs = [
-                (i, pool[run % len(pool)], steps[i] // runs, heat)
-                for i, pool in enumerate(pools)
-                for run in range(runs if steps[i] else 0)
-            ]
-            results = runner.run([job[1:] for job in jobs])
-            pools = [[] for _ in pools]
-            for (i, *_), result in sorted(zip(jobs, results), key=lambda pair: pair[1].cost):
-                pools[i].append(result)
-                seen[i].insert(0, result)
-        return seen
-
-    def _choose(self, task: Task, pool: list[Candidate]) -> Candidate:
-        best, lowest = pool[0], INFEASIBLE
-        for each in sorted(pool, key=lambda each: each.cost):
-            if each.cost < lowest:
-                cost = each.cost + CYCLE * task.moves_needed(each.problem.allocation(each.genome))
-                best, lowest = (each, cost) if cost < lowest else (best, lowest)
-        order, problem = Plan.spell(*best.genome), best.problem
-        described = {
-            "computes": task.computes,
-            "variant": best.variant,
-            "budget": task.budget,
-            "order": order,
-        }
-        self.book.plans.append(Plan(cost=best.cost, graph=problem.graph_hash, costs=problem.costs_hash, **described))
-        return best
-
-
-def _candidate(variant: str, problem: Problem, genome: Genome) -> Candidate:
-    cost, repaired = problem.cost(genome)
-    return Candidate(variant, problem, repaired, cost)
-
-
-class _Runner:
-    """Anneals on all cores. Each run has a seed of its own, so results do not depend on the threads."""
-
-    def __init__(self, seed: int, total: int, progress: Progress | None) -> None:
-        self.seed, self.total, self.progress = seed, total, progress
-        self.done = 0
-        self._lock, self._stop = threading.Lock(), threading.Event()
-
-    def run(self, jobs: Sequence[tuple[Candidate, int, int]]) -> list[Candidate]:
-        repeats: dict[tuple[str, str], int] = {}
-        calls = []
-        for start, steps, heat in jobs:
-            key = start.problem.graph_hash, start.problem.costs_hash
-            repeats[key] = repeats.get(key, 0) + 1
-            calls.append(delayed(self._anneal)(start, steps, heat, f"{self.seed} {key} {heat} {repeats[key]}"))
-        try:
-            results: list[Candidate] = Parallel(n_jobs=-1, backend="threading")(calls) if calls else []
-        except KeyboardInterrupt:
-            self._stop.set()
-            raise
-        return results
-
-    def _anneal(self, start: Candidate, steps: int, heat: int, seed: str) -> Candidate:
-        work, cost = start.problem.work(), start.cost
-        orders, choices = (np.array([row] * 4, np.int32) for row in start.genome)
-        state = np.array([int.from_bytes(hashlib.sha256(seed.encode()).digest()[:8], "little")], np.uint64)
-        for begin in range(0, steps, CHUNK):
-            if self._stop.is_set():
+    def _search(self, pieces: Sequence[tuple[Task, Problems]]) -> list[Pool]:
+        works = budget.share_out([_work(*each) for each in pieces], self.effort)
+        self._pools = pools = [Pool(self._starts(*each), work) for each, work in zip(pieces, works)]
+        done = self._planned_work
+        self._planned_work += sum(works)
+        for work in search(pools, self.effort, self.seed, self.workers):
+            done += work
+            if self.progress and self._planned_work >= budget.WORK_PER_SECOND:
+                self.progress(done, self._planned_work)
+            if self.stop.is_set():
                 break
-            end = min(steps, begin + CHUNK)
-            hot, cold = (heat + (COLD - heat) * at // steps for at in (begin, end))
-            cost = anneal(work, orders, choices, state, end - begin, hot, cold)
-            with self._lock:
-                self.done += end - begin
-                if self.progress:
-                    self.progress(self.done, self.total)
-        return replace(start, genome=Genome(tuple(orders[BEST].tolist()), tuple(choices[BEST].tolist())), cost=cost)
+        return pools
+
+
+def _work(task: Task, problems: Problems) -> int:
+    smallest = min((problem.graph.nodes for problem in problems.values()), key=len)
+    has_product = any(node.site for node in smallest)
+    return budget.piece_work("product" if has_product else "hot" if task.hot else "cold", len(smallest))
+
+
+def _same_graph(problems: Problems, other: Problem) -> Problem:
+    return next(each for each in problems.values() if each.graph_hash == other.graph_hash)
+
+
+def _checked(variant: str, problem: Problem, plan: Plan) -> Candidate:
+    """A plan as a candidate. The compiled code checks no index, so nothing else from a file may reach it."""
+    order, choices = plan.genome()
+    last, same_budget = len(problem.nodes) - 1, plan.costs == problem.costs_hash
+    # The choice of the last node is how many registers to forgo.
+    spare = max(0, problem.costs.registers - problem.costs.free_registers)
+    fits = sorted(order) == list(range(last + 1)) and order[-1] == last and max(choices) < CHOICES
+    if fits and (choices[-1] <= spare or not same_budget):
+        candidate = Candidate.of(variant, problem, Genome(order, (*choices[:-1], min(choices[-1], spare))))
+        if candidate.cost < INFEASIBLE or not same_budget:
+            return candidate
+    raise RequestError(
+        f"the plan for {plan.title} is damaged: its order does not fit the piece. "
+        "Restore the plan file, or make a new one with limbsmith tune"
+    )
+
+
+def _choose(task: Task, candidates: Sequence[Candidate]) -> Solution:
+    best, lowest = candidates[0], INFEASIBLE
+    for each in sorted(candidates, key=lambda each: each.cost):
+        if each.cost < lowest:
+            cost = each.cost + CYCLE * task.moves_needed(each.problem.allocation(each.genome))
+            best, lowest = (each, cost) if cost < lowest else (best, lowest)
+    plan = Plan(
+        computes=task.computes,
+        variant=best.variant,
+        budget=task.budget,
+        cost=best.cost,
+        graph=best.problem.graph_hash,
+        costs=best.problem.costs_hash,
+        order=Plan.spell(*best.genome),
+    )
+    return Solution(task, best, plan)
