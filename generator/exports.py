@@ -11,9 +11,9 @@ from .backend.build import build
 from .bundle import contract_for
 from .dsl.compiler import Compiler
 from .errors import RequestError
-from .fields.choice import MAX_BITS, parse_prime
 from .fields.field import Field
-from .kernels import Kernel, wide_routine
+from .fields.primes import MAX_BITS, parse_prime
+from .kernels import Kernel, check_possible, wide_routine
 from .options import Setup
 from .render import Function
 
@@ -33,6 +33,8 @@ class Domain:
         in_field, wide = [op for op in ops if op not in WIDE], [op for op in ops if op in WIDE]
         if in_field and not value:
             raise RequestError(f'{in_field[0]} needs a prime. Add one, such as --prime "2^255-19"')
+        for op in in_field:
+            check_possible(op, value or 0)
         if bits is not None and not wide:
             raise RequestError("--bits is for mul-wide and sqr-wide. Leave it out: the prime gives the size")
         size = value.bit_length() if value and bits is None else bits

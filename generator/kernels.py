@@ -1,15 +1,19 @@
-"""The field operations that `limbsmith kernel` exports, each as a routine."""
+"""The operations that `limbsmith kernel` exports, each as a routine."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
+from ..verify.expressions import describe_number
 from .dsl.compiler import Compiler
 from .dsl.formula import Element, Formula
 from .dsl.jobs import Job
 from .dsl.program import Piece, Routine, Step, piece
 from .dsl.transfers import word_from_bytes, word_to_bytes
-from .dsl.words import Array, Block, Condition, Number, Place, Variable, results
+from .dsl.words import Array, Block, Condition, Number, Place, Variable
+from .errors import RequestError
+from .fields.numbers import Bounded, exactly, length_of, padded, weighted_sum
 from .fields.products import Multiplier
 
 FORMULAS: dict[str, tuple[str, Callable[..., Element]]] = {
@@ -23,21 +27,31 @@ FORMULAS: dict[str, tuple[str, Callable[..., Element]]] = {
 """The operations that are one short formula: their operands, and that formula."""
 
 OPERATIONS = (
-    "mul",
-    "sqr",
-    "add",
-    "sub",
-    "neg",
-    "mul-word",
-    "select",
-    "swap",
-    "freeze",
-    "from-bytes",
-    "to-bytes",
-    "invert",
-    "mul-wide",
-    "sqr-wide",
+    *("mul", "sqr", "add", "sub", "neg", "mul-word", "select", "swap", "freeze", "from-bytes", "to-bytes"),
+    *("invert", "sqrt", "to-montgomery", "from-montgomery", "mul-wide", "sqr-wide"),
 )
+
+
+def _inverse(a: Element) -> Element:
+    return a ** (a.formula.field.prime - 2)
+
+
+def _square_root(a: Element) -> Element:
+    prime = a.formula.field.prime
+    if prime % 4 == 3:
+        return a ** ((prime + 1) // 4)
+    # Atkin's formula, which needs no test for which root of -1 came out.
+    twice = a + a
+    b = twice ** ((prime - 5) // 8)
+    return a * b * (b * b * twice - a.formula.constant(1))
+
+
+def check_possible(op: str, prime: int) -> None:
+    if op == "sqrt" and prime % 8 == 1:
+        raise RequestError(
+            "sqrt needs p = 3 mod 4 or p = 5 mod 8, where one fixed power gives the root, and this prime is 1 mod 8. "
+            "Leave out --op sqrt"
+        )
 
 
 class Kernel:
@@ -48,19 +62,21 @@ class Kernel:
         self.parameters: list[Variable] = []
 
     def routine(self, op: str) -> Routine:
-        special = {
+        special: dict[str, Callable[[Block], None]] = {
             "mul-word": self._multiply_by_word,
             "select": self._select,
             "swap": self._swap,
             "from-bytes": self._from_bytes,
             "to-bytes": self._to_bytes,
+            "to-montgomery": partial(self._convert, factor=self.field.represent(self.field.montgomery_r)),
+            "from-montgomery": partial(self._convert, factor=1),
         }
         if op in FORMULAS:
             steps: list[Step] = [self._formula(*FORMULAS[op])]
         elif op in special:
-            steps = [piece("", self.field.width, special[op], hot=True)]
+            steps = [piece("", self.field.width, special[op], hot=True, computes=op)]
         else:
-            steps = self._invert()
+            steps = self._power({"invert": _inverse, "sqrt": _square_root}[op])
         return Routine(self.compiler.symbol, op, self.parameters, steps)
 
     def _word(self, name: str) -> Variable:
@@ -74,12 +90,15 @@ class Kernel:
         r, *arrays = self._arrays("r", *operands)
         formula = Formula(self.field)
         sources: dict[Element, Place] = {formula.input(array.name): array for array in arrays}
-        result = compute(*sources).named("result")
+        result = compute(*sources)
+        result.name = "result" if result.method else result.name
         return Job(formula.needed_for([result]), sources, [(result, r)], hot=True).piece()
 
     def _multiply_by_word(self, block: Block) -> None:
         r, a = self._arrays("r", "a")
-        block.write(r, self.field.multiply_by_word(block, block.read(a), [block.get(self._word("w"))]))
+        operands = {"a": block.read(a), "w": [block.get(self._word("w"))]}
+        block.next_operation(operands)
+        block.write(r, self.field.multiply_by_word(block, *operands.values()))
 
     def _set_flag(self, block: Block) -> None:
         block.set_condition(self.flag, block.get(self._word("flag")))
@@ -96,9 +115,15 @@ class Kernel:
             for array, word in zip((a, b), block.swap(self.flag, *pair)):
                 block.store(array, i, word)
 
+    @property
+    def _encoded_size(self) -> int:
+        return length_of(self.field.prime, 8)
+
     def _from_bytes(self, block: Block) -> None:
         r, source = self._arrays("r", "bytes")
-        block.write(r, [word_from_bytes(block, source, i) for i in range(self.field.words)])
+        words = [word_from_bytes(block, source, i, self._encoded_size) for i in range(self.field.words)]
+        number = Bounded(words, (1 << 8 * self._encoded_size) - 1, self.field.width, "bytes")
+        block.write(r, self.field.reduce_number(block, number))
 
     def _to_bytes(self, block: Block) -> None:
         destination, a = self._arrays("bytes", "a")
@@ -109,10 +134,21 @@ class Kernel:
             block.next_operation()
             words = element.method.variants[""](block, words)
         for i, word in enumerate(words):
-            word_to_bytes(block, destination, i, word)
+            word_to_bytes(block, destination, i, word, self._encoded_size)
 
-    def _invert(self) -> list[Step]:
-        """Fermat's a^(p-2), on a copy in the frame, where the shared subroutines work."""
+    def _convert(self, block: Block, factor: int) -> None:
+        """A Montgomery product with a constant. In other fields R is 1, and this is a copy."""
+        (r, a), field = self._arrays("r", "a"), self.field
+        words = block.read(a)
+        if field.montgomery_r != 1:
+            maximum = field.loose * factor
+            wide = weighted_sum(block, "wide", [(words, factor)], length_of(maximum, field.width))
+            words = field.reduce_product(block, exactly(block, "W", wide, f"a * {factor:#x}", maximum))
+            block.claim("claim", "result", words, f"= {block.congruent_to} < {describe_number(field.prime)}")
+        block.write(r, words)
+
+    def _power(self, compute: Callable[[Element], Element]) -> list[Step]:
+        """An addition chain, on a copy in the frame, where the shared subroutines work."""
         r, a = self._arrays("r", "a")
         width, kept = self.field.width, Variable.in_frame("r")
         base, result = self.compiler.array("a"), self.compiler.array("result")
@@ -121,13 +157,13 @@ class Kernel:
             block.set(kept, block.address(r))
             block.write(base, block.read(a))
 
+        def copy_out(block: Block) -> None:
+            block.write(Array("r", r.words, kept), block.read(result))
+
         element = Formula(self.field).input("a")
-        power = self.compiler.compile({element: base}, [((element ** (self.field.prime - 2)).named("result"), result)])
+        chain = self.compiler.compile({element: base}, [(compute(element), result)])
         self.compiler.finish()
-        copy_out = piece(
-            "Copy the result", width, lambda block: block.write(Array("r", r.words, kept), block.read(result))
-        )
-        return [piece("Copy a", width, copy_in), *power, copy_out]
+        return [piece("Copy a", width, copy_in), *chain, piece("Copy the result", width, copy_out)]
 
 
 def wide_routine(symbol: str, op: str, words: int, width: int, multiplier: Multiplier) -> Routine:
@@ -136,7 +172,9 @@ def wide_routine(symbol: str, op: str, words: int, width: int, multiplier: Multi
     pointers = [Variable(name) for name in sizes]
     r, *operands = (Array(each.name, sizes[each.name], each, shared=True) for each in pointers)
     blocks = {}
-    for name, product in (multiplier.multiplies() if op == "mul-wide" else multiplier.squares()).items():
+    for name, product in multiplier.products(op.removesuffix("-wide"), words).items():
         blocks[name] = block = Block(width)
-        block.write(r, results(product(block, *map(block.read, operands))))
+        factors = {array.name: block.read(array) for array in operands}
+        block.next_operation(factors)
+        block.write(r, padded(block, product.words(block, *(Bounded.operand(block, each) for each in factors.values())), r.words))
     return Routine(symbol, op, pointers, [Piece("", blocks, hot=True, computes=f"{op}, {words} words")])

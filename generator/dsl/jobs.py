@@ -69,13 +69,13 @@ class Job:
         words = {each: block.read(place, names[each]) for each, place in self.sources.items()}
         for each in self.elements:
             assert each.method
-            block.next_operation()
+            block.next_operation({hints[operand]: words[operand] for operand in each.operands})
             build = each.method.variants.get(variant) or each.method.variants[""]
             words[each] = build(block, *(words[operand] for operand in self._operands(each)))
             if each.op != "constant":
                 for i, word in enumerate(words[each]):
                     word.name = f"{names[each]}[{i}]"
-                value = each.claim_with([hints[operand] for operand in self._operands(each)])
+                value = block.congruent_to or each.claim_with([hints[operand] for operand in self._operands(each)])
                 block.claim("claim", hints[each], words[each], f"= {value} < {describe_number(each.maximum + 1)}")
         for each, place in self.destinations:
             block.write(place, words[each], names[each])

@@ -91,11 +91,11 @@ def with_subroutines(routine: Routine) -> list[Routine]:
     return found
 
 
-def piece(title: str, width: int, build: Callable[[Block], object], hot: bool = False) -> Piece:
+def piece(title: str, width: int, build: Callable[[Block], object], hot: bool = False, computes: str = "") -> Piece:
     """A piece with one variant."""
     block = Block(width)
     build(block)
-    return Piece(title, {"": block}, hot)
+    return Piece(title, {"": block}, hot, computes)
 
 
 def counted(

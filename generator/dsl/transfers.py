@@ -9,19 +9,24 @@ WIPE_UNROLL = 8
 """Words cleared in one turn of the wiping loop."""
 
 
-def word_from_bytes(block: Block, source: Array, index: int) -> Word:
-    """Little-endian word `index` of a byte string, read in single bytes because it may be unaligned."""
+def _bytes_of_word(block: Block, index: int, length: int | None) -> range:
+    """The bytes of a string that belong to one word. A string of a given `length` may end inside the word."""
     size = block.width // 8
-    word = block.load_byte(source, index * size)
-    for i in range(1, size):
-        word = block.or_(word, block.shift_left(block.load_byte(source, index * size + i), 8 * i))
+    return range(index * size, min((index + 1) * size, length or (index + 1) * size))
+
+
+def word_from_bytes(block: Block, source: Array, index: int, length: int | None = None) -> Word:
+    """Little-endian word `index` of a byte string, read in single bytes because it may be unaligned."""
+    first, *others = _bytes_of_word(block, index, length)
+    word = block.load_byte(source, first)
+    for at in others:
+        word = block.or_(word, block.shift_left(block.load_byte(source, at), 8 * (at - first)))
     return word
 
 
-def word_to_bytes(block: Block, destination: Array, index: int, word: Word) -> None:
-    size = block.width // 8
-    for i in range(size):
-        block.store_byte(destination, index * size + i, block.shift_right(word, 8 * i))
+def word_to_bytes(block: Block, destination: Array, index: int, word: Word, length: int | None = None) -> None:
+    for i, at in enumerate(_bytes_of_word(block, index, length)):
+        block.store_byte(destination, at, block.shift_right(word, 8 * i))
 
 
 def read_bytes(width: int, *transfers: tuple[Array, Array]) -> list[Step]:

@@ -6,7 +6,7 @@ written is only a starting point for the search.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ...schedules import Site
@@ -124,6 +124,11 @@ class Block:
         self.writes: dict[Variable, Word] = {}
         self.claims: list[str] = []
         """Hints that tell the verifier what the tagged words will be."""
+        self.operand_names: dict[Word, str] = {}
+        """What hints call the current operation's operands, by their first words."""
+        self.congruent_to = ""
+        """A number that the current operation's result is to be proved from, in place of its operands."""
+        self._names = self._parts = 0
         self._constants: dict[int, Word] = {}
         self._memory: dict[Cell, Word] = {}
         self._last_carry: list[Node] = []
@@ -136,9 +141,21 @@ class Block:
         cells = [*self._memory, *(node.cell for node in self.nodes if node.cell)]
         return list(dict.fromkeys(cell.array for cell in cells))
 
-    def next_operation(self) -> None:
+    def next_operation(self, operands: Mapping[str, Number] | None = None) -> None:
         """Mark the start of a field operation, so that the search can interleave it with its neighbour."""
         self._operation, self._sweep = self._operation + 1, 0
+        self.operand_names = {words[0]: name for name, words in (operands or {}).items()}
+        self.congruent_to = ""
+
+    def next_part(self) -> int:
+        """The number of a new multiplication, counted from 0."""
+        self._parts += 1
+        return self._parts - 1
+
+    def fresh_name(self, stem: str) -> str:
+        """A name for a hint that is this block's own."""
+        self._names += 1
+        return f"_{stem}{self._names}"
 
     def claim(self, kind: str, name: str, words: Sequence[Word], statement: str = "") -> None:
         """Tag a number for the verifier, which proves `statement` about it and from then on uses only that."""
@@ -159,7 +176,7 @@ class Block:
 
     def constant(self, value: int) -> Word:
         value &= self.ones
-        return self._constants.setdefault(value, Word(str(value), constant=value))
+        return self._constants.setdefault(value, Word(str(value) if value < 1 << 20 else hex(value), constant=value))
 
     def constants(self, value: int, words: int) -> Number:
         return [self.constant(value >> self.width * i) for i in range(words)]
@@ -249,14 +266,29 @@ class Block:
     def copy(self, x: Word) -> Word:
         return self._emit("copy", x, note=x.name)
 
+    def computed(self, x: Word) -> Word:
+        """The word as the result of an instruction, which is all that a hint can name."""
+        source = x
+        while column := next((each for each in self.columns if each.result is source), None):
+            if len(column.terms) > 1 or any(column in (node.column, node.carry) for node in self.nodes):
+                return x
+            source = column.terms[0] if column.terms else self.constant(0)
+        return self.copy(x) if source.cell or source.variable or source.constant is not None else x
+
     def add(self, x: Word, y: Word, note: str = "") -> Word:
         return self._emit("add", x, y, note=note)
+
+    def subtract(self, x: Word, y: Word, note: str = "") -> Word:
+        return self._emit("subtract", x, y, note=note)
 
     def multiply_low(self, x: Word, y: Word, note: str = "") -> Word:
         return self._emit("multiply-low", x, y, note=note)
 
     def and_(self, x: Word, y: Word, note: str = "") -> Word:
         return self._emit("and", x, y, note=note)
+
+    def and_not(self, x: Word, y: Word, note: str = "") -> Word:
+        return self._emit("and-not", x, y, note=note)
 
     def or_(self, x: Word, y: Word, note: str = "") -> Word:
         return self._emit("or", x, y, note=note)
@@ -358,6 +390,17 @@ class Block:
 
     def add_term(self, column: Column, x: Word) -> None:
         column.terms.append(self.copy(x) if x in column.terms else x)
+
+    def add_numbers(self, columns: Sequence[Column], *numbers: Sequence[Word]) -> None:
+        """Add each number's words to the columns, as far as both go."""
+        for number in numbers:
+            for column, word in zip(columns, number):
+                self.add_term(column, word)
+
+    def column_beside(self, column: Column, name: str) -> Column:
+        """A second column of the same weight, for sums that start from the first one's result."""
+        self.columns.append(Column(Word(name), None, column.position))
+        return self.columns[-1]
 
     def add_product(self, column: Column, x: Word, y: Word, carry: Column | None = None) -> Node:
         """Add the low half of `x*y` to a column, and the high half to `carry` or the next column."""

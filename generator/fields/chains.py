@@ -1,10 +1,14 @@
-"""Addition chains for exponents that are mostly one long run of ones, such as p - 2."""
+"""Addition chains: runs of ones for exponents like 2^255 - 21, and sliding windows for the rest."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
+
+MAX_WINDOW = 5
+"""A wider window would save little, and its table would double the stack."""
 
 
 class Link(NamedTuple):
@@ -20,23 +24,36 @@ class Link(NamedTuple):
 
 
 def addition_chain(exponent: int) -> list[Link]:
-    """Links that lead from 1 to `exponent`, with few squarings and then few multiplications."""
-    return min(
-        _candidates(exponent),
-        key=lambda chain: (sum(4 * link.squarings + 5 * bool(link.addend) for link in chain), len(chain)),
-    )
+    """Links that lead from 1 to `exponent`, at the least cost among those tried. A squaring counts as 4/5."""
+
+    def cost(chain: list[Link]) -> tuple[int, int]:
+        return sum(4 * link.squarings + 5 * bool(link.addend) for link in chain), len(chain)
+
+    return min((_needed(chain, exponent) for chain in _candidates(exponent)), key=cost)
+
+
+def _needed(chain: list[Link], exponent: int) -> list[Link]:
+    """The links that lead to the exponent, each value from the first link that gives it."""
+    wanted, kept = {exponent}, []
+    first: dict[int, Link] = {}
+    for link in chain:
+        first.setdefault(link.exponent, link)
+    for link in reversed(first.values()):
+        if link.exponent in wanted:
+            wanted |= {link.base, link.addend}
+            kept.append(link)
+    return kept[::-1]
 
 
 def _candidates(exponent: int) -> Iterator[list[Link]]:
     """Small powers first; from one of them the leading run of ones; then the rest, window by window."""
     bits = f"{exponent:b}"
     run = len(bits) - len(bits.lstrip("1"))
-    for opening in _openings():
+    for opening in (*_openings(), *map(_odd_powers, range(2, MAX_WINDOW + 1))):
         known = {1} | {link.exponent for link in opening}
-        lengths = sorted(each.bit_length() for each in known if each & (each + 1) == 0 and each <= exponent)
+        lengths = sorted(each.bit_length() for each in known if each & (each + 1) == 0)
         for ones in _runs([length for length in lengths if length <= run], run):
-            chain = opening + ones
-            yield chain + _windows(bits, run, known | {link.exponent for link in ones})
+            yield opening + ones + _windows(bits, run, known | {link.exponent for link in ones})
 
 
 def _openings() -> Iterator[list[Link]]:
@@ -48,9 +65,12 @@ def _openings() -> Iterator[list[Link]]:
             yield chain
         if len(chain) < 4:
             links = (Link(known[-1], squarings, addend) for squarings in range(3) for addend in [0, *known])
-            chains += [
-                [*chain, link] for link in links if known[-1] < link.exponent < 32 and (link.addend or not chain)
-            ]
+            chains += [[*chain, link] for link in links if known[-1] < link.exponent < 32 and (link.addend or not chain)]
+
+
+def _odd_powers(window: int) -> list[Link]:
+    """The table of a sliding window, for exponents with no pattern."""
+    return [Link(1, 1, 0), Link(2, 0, 1)] + [Link(odd, 0, 2) for odd in range(3, (1 << window) - 1, 2)]
 
 
 def _runs(lengths: list[int], goal: int) -> Iterator[list[Link]]:
@@ -59,6 +79,7 @@ def _runs(lengths: list[int], goal: int) -> Iterator[list[Link]]:
         yield [Link((1 << longer) - 1, added, (1 << added) - 1) for longer, added in steps]
 
 
+@cache
 def _run_steps(lengths: tuple[int, ...], goal: int) -> list[list[tuple[int, int]]]:
     if goal in lengths:
         return [[]]

@@ -5,9 +5,11 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from ..dsl.words import Block, Condition, Number
-from .products import Multiplier
+from .numbers import Bounded, exactly, length_of, weighted_sum
+from .products import Multiplier, Product
 
 Build = Callable[..., Number]
 """Takes a block and the operands' words, and returns the result's words."""
@@ -24,8 +26,12 @@ class Method:
     variants: dict[str, Build]
 
 
+def plain_method(name: str, limits: tuple[int, ...], maximum: int, build: Build) -> Method:
+    return Method(name, limits, maximum, {"": build})
+
+
 class Field(ABC):
-    """Integers modulo `prime`, held in `words` little-endian words and only partly reduced."""
+    """Integers modulo `prime`, held in `words` little-endian words and perhaps only partly reduced."""
 
     loose: int
     """The largest value that every operation accepts, and that none exceeds."""
@@ -38,7 +44,7 @@ class Field(ABC):
     def __init__(self, prime: int, width: int, multiplier: Multiplier) -> None:
         self.prime = prime
         self.width = width
-        self.words = -(-prime.bit_length() // width)
+        self.words = length_of(prime, width)
         self.multiplier = multiplier
 
     @property
@@ -50,12 +56,34 @@ class Field(ABC):
         return value * self.montgomery_r % self.prime
 
     @abstractmethod
-    def methods(self, op: str, factor: int) -> list[Method]:
-        """The ways to do `op`, cheapest first. `factor` is the small constant of a `scale-add`."""
+    def reduce_number(self, block: Block, x: Bounded) -> Number:
+        """A number congruent to `x` that is at most `loose`."""
+
+    def reduce_product(self, block: Block, wide: Bounded) -> Number:
+        """The element that the wide product of two elements stands for."""
+        return self.reduce_number(block, wide)
 
     @abstractmethod
-    def multiply_by_word(self, block: Block, a: Number, factor: Number) -> Number:
-        """`a` times a number of one word."""
+    def add(self, block: Block, x: Number, y: Number) -> Number: ...
+
+    @abstractmethod
+    def subtract(self, block: Block, x: Number, y: Number) -> Number: ...
+
+    def methods(self, op: str, factor: int) -> list[Method]:
+        """The ways to do `op`, cheapest first. `factor` is the small constant of a `scale-add`."""
+        one, two = (self.loose,), (self.loose, self.loose)
+        match op:
+            case "mul" | "sqr":
+                products = self.multiplier.products(op, self.words)
+                variants: dict[str, Build] = {name: partial(self._multiply, each) for name, each in products.items()}
+                return [Method(op, two if op == "mul" else one, self.tight, variants)]
+            case "add" | "sub":
+                return [plain_method(op, two, self.loose, self.add if op == "add" else self.subtract)]
+            case "neg":
+                return [plain_method(op, one, self.loose, self._negate)]
+            case "scale-add" if 0 < factor < 1 << self.width:
+                return [plain_method(f"add {factor} times", two, self.loose, partial(self._scale_add, factor=factor))]
+        return []
 
     def method(self, op: str, maxima: Sequence[int], factor: int = 0) -> Method | None:
         """The cheapest way to do `op` on operands this large, if there is one."""
@@ -64,16 +92,42 @@ class Field(ABC):
                 return method
         return None
 
+    def _multiply(self, product: Product, block: Block, *operands: Number) -> Number:
+        factors = [Bounded.operand(block, words, self.loose) for words in operands]
+        return self.reduce_product(block, product.named(block, *factors))
+
+    def _negate(self, block: Block, x: Number) -> Number:
+        return self.subtract(block, block.constants(0, self.words), x)
+
+    def _scale_add(self, block: Block, x: Number, y: Number, factor: int) -> Number:
+        maximum = self.loose * (factor + 1)
+        words = weighted_sum(block, "sum", [(x, 1), (y, factor)], length_of(maximum, self.width))
+        value = f"{Bounded.operand(block, x)} + {factor}*{Bounded.operand(block, y)}"
+        return self.reduce_number(block, exactly(block, "S", words, value, maximum))
+
+    def multiply_by_word(self, block: Block, a: Number, factor: Number) -> Number:
+        """`a` times a number of one word."""
+        value = f"{Bounded.operand(block, a)} * {Bounded.operand(block, factor)}"
+        wide = exactly(block, "W", self.multiplier.by_word(block, a, factor[0]), value, self.loose * block.ones)
+        return self.reduce_number(block, wide)
+
+    def product_cost(self) -> int:
+        """Roughly the operations that reduce one product. It is enough to choose between reductions."""
+        block = Block(self.width)
+        words = [block.copy(word) for word in block.constants(0, length_of(self.loose**2, self.width))]
+        self.reduce_product(block, Bounded(words, self.loose**2, self.width, "W"))
+        return len(block.nodes) + sum(max(0, len(column.terms) - 1) for column in block.columns)
+
 
 def select_method(condition: Condition, maximum: int) -> Method:
     def build(block: Block, if_set: Number, if_clear: Number) -> Number:
         return [block.select(condition, x, y) for x, y in zip(if_set, if_clear)]
 
-    return Method(f"select on {condition.name}", (maximum, maximum), maximum, {"": build})
+    return plain_method(f"select on {condition.name}", (maximum, maximum), maximum, build)
 
 
 def constant_method(value: int, field: Field) -> Method:
     def build(block: Block) -> Number:
         return block.constants(field.represent(value), field.words)
 
-    return Method(f"constant {value}", (), field.tight, {"": build})
+    return plain_method(f"constant {value}", (), field.tight, build)

@@ -1,14 +1,60 @@
-"""Double-length products and squares, as columns of word products."""
+"""Double-length products and squares, and the algebraic variants that the search chooses among."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal
 
 from ...schedules import Schedule, Site
-from ..dsl.words import Block, Column, Number, Word, results
-from ..errors import choose
+from ..dsl.words import Block, Column, Node, Number, Word, results
+from ..errors import RequestError, choose
+from .karatsuba import karatsuba
+from .numbers import Bounded, exactly
+
+SCHOOLBOOK, GOLDEN = "schoolbook", "golden-karatsuba"
+SQUARES = ("doubled-operand", "doubled-sum")
+TOP_FOLDS = ("doubled-top", "joined-top")
+MAX_DEPTH = 7
+SMALLEST_LEAF = 7
+"""Unless it is asked for, Karatsuba's method is not tried on halves of fewer words."""
+
+
+def parse_variant(typed: Sequence[str]) -> list[str]:
+    """The pinned choices in one spelling: at most one way to split, one to square, and one to fold the top."""
+    splits = (SCHOOLBOOK, GOLDEN, *(f"karatsuba-{depth}" for depth in range(1, MAX_DEPTH + 1)))
+    spelled = (re.sub(r"(?i)^karatsuba\W*(?:depth=)?(\d*)$", lambda match: f"karatsuba-{match[1] or 1}", each) for each in typed)
+    names = {choose("variant", each, (*splits, *SQUARES, *TOP_FOLDS)) for each in spelled}
+    groups = [[name for name in group if name in names] for group in (splits, SQUARES, TOP_FOLDS)]
+    if rivals := next((group for group in groups if len(group) > 1), None):
+        raise RequestError(f"the variants {' and '.join(rivals)} exclude each other. Keep one")
+    return [name for group in groups for name in group]
+
+
+@dataclass(frozen=True)
+class Product:
+    """One way to multiply two numbers or to square one."""
+
+    leaf: Callable[..., list[Column]]
+    """The schoolbook product or square."""
+    depth: int = 0
+    """The levels of Karatsuba's method above that."""
+
+    def words(self, block: Block, *factors: Bounded) -> Number:
+        """The product, with no more hints than its proof needs."""
+        if not self.depth or len(factors[0].words) < 2:
+            return results(self.leaf(block, *(each.words for each in factors)))
+        return self.named(block, *factors).words
+
+    def named(self, block: Block, *factors: Bounded) -> Bounded:
+        """The product as a number that later hints can mention."""
+        if self.depth and len(factors[0].words) > 1:
+            words = karatsuba(block, Product(self.leaf, self.depth - 1).named, *factors)
+        else:
+            words = self.words(block, *factors)
+        return exactly(block, "W", words, f"{factors[0]} * {factors[-1]}", factors[0].maximum * factors[-1].maximum)
 
 
 @dataclass(frozen=True)
@@ -22,36 +68,55 @@ class Multiplier:
     variant: Sequence[str] = ()
     """The algebraic choices that the user has pinned."""
 
-    def _site(
-        self, kind: Literal["product", "diagonal", "double"], i: int, j: int, n: int, square: bool = True
-    ) -> Site:
-        return Site(kind, i, j, n, self.registers, self.cached, "sqr" if square else "mul")
+    def pinned(self, choices: Sequence[str]) -> list[str]:
+        return [each for each in choices if each in self.variant]
 
-    def multiply(self, block: Block, a: Number, b: Number) -> list[Column]:
-        n, schedule = len(a), self.schedules.get("mul")
-        columns = block.sum(2 * n, "wide")
-        row_copies: dict[tuple[int, Word], Word] = {}
+    def allows(self, split: str, op: str = "mul") -> bool:
+        """Whether to try a way of splitting. A named schedule is about the whole product, unless one is pinned."""
+        pinned = [each for each in self.variant if each not in (*SQUARES, *TOP_FOLDS)]
+        return split in pinned if pinned else split == SCHOOLBOOK or op not in self.schedules
+
+    def products(self, op: str, words: int) -> dict[str, Product]:
+        """The ways to do `mul` or `sqr` that are worth a search, by name."""
+        prescribed = self.schedules[op].square if op in self.schedules else None
+        square = (*self.pinned(SQUARES), prescribed or SQUARES[0])[0]
+        leaves = {"doubled-operand": self._square_doubling_operand, "doubled-sum": self._square_doubling_sum}
+        leaf, suffix = (partial(self.rectangle, name="wide"), "") if op == "mul" else (leaves[square], f" {square}")
+        found = {}
+        for depth in range(MAX_DEPTH + 1):
+            name = f"karatsuba-{depth}" if depth else SCHOOLBOOK
+            if name in self.variant and words <= 1 << depth >> 1:
+                deepest = f"karatsuba-{(words - 1).bit_length()}" if words > 1 else SCHOOLBOOK
+                raise RequestError(f"{words} words cannot be halved {depth} times. Use --variant {deepest}")
+            if name in self.variant or (self.allows(name, op) and (not depth or words >> depth >= SMALLEST_LEAF)):
+                found[name + suffix] = Product(leaf, depth)
+        return found or {SCHOOLBOOK + suffix: Product(leaf)}
+
+    def _site(self, kind: Literal["product", "diagonal", "double"], i: int, j: int, n: int, op: Literal["mul", "sqr"]) -> Site:
+        return Site(kind, i, j, n, self.registers, self.cached, op)
+
+    def rectangle(self, block: Block, a: Number, b: Number, name: str, length: int | None = None) -> list[Column]:
+        """Every word of `a` times every word of `b`, in columns that can still take other terms."""
+        columns, part = block.sum(length or len(a) + len(b), name), block.next_part()
+        schedule = self.schedules.get("mul")
+        row_copies: dict[tuple[object, Word], Word] = {}
 
         def operand(word: Word, site: Site) -> Word:
             if not (schedule and schedule.flush):
                 return word
             return row_copies.setdefault((schedule.order(site)[0], word), block.loaded_again(word))
 
-        for i in range(n):
-            for j in range(n):
-                site = self._site("product", i, j, n, square=False)
-                block.add_product(columns[i + j], operand(a[i], site), operand(b[j], site)).site = site
+        for i, x in enumerate(a):
+            for j, y in enumerate(b):
+                site = self._site("product", i, j, max(len(a), len(b)), "mul")
+                _place(block.add_product(columns[i + j], operand(x, site), operand(y, site)), site, part)
         return columns
 
-    def multiplies(self) -> dict[str, Callable[..., list[Column]]]:
-        """The ways of multiplying that are worth a search."""
-        return {"schoolbook": self.multiply}
-
-    def squares(self) -> dict[str, Callable[..., list[Column]]]:
-        """The ways of squaring that are worth a search."""
-        if "sqr" in self.schedules and self.schedules["sqr"].square == "doubled-sum":
-            return {"doubled-sum": self._square_doubling_sum}
-        return {"doubled-operand": self._square_doubling_operand}
+    def by_word(self, block: Block, a: Number, word: Word) -> Number:
+        columns = block.sum(len(a) + 1, "wide")
+        for column, each in zip(columns, a):
+            block.add_product(column, each, word)
+        return results(columns)
 
     def _square_doubling_operand(self, block: Block, a: Number) -> list[Column]:
         """Lenngren's square: each a[j] times itself and twice the words below it.
@@ -59,39 +124,36 @@ class Multiplier:
         Doubling the words below a[j] shifts one bit out. Its product with a[j] is an AND.
         """
         n = len(a)
-        columns = block.sum(2 * n, "wide")
-        doubled = block.add_chain(a[:-1], a[:-1], f"(2*{_stem(a)})[{{i}}]")
+        columns, part = block.sum(2 * n, "wide"), block.next_part()
+        doubled = block.add_chain(a[:-1], a[:-1], f"(2*{a[0].name.partition('[')[0]})[{{i}}]")
         for j in range(n):
             if j:
-                shifted_out = block.top_bit_mask(a[j - 1])
-                block.add_term(columns[2 * j], block.and_(a[j], shifted_out, f"top bit of {a[j - 1].name}*{a[j].name}"))
+                note = f"top bit of {a[j - 1].name}*{a[j].name}"
+                block.add_term(columns[2 * j], block.and_(a[j], block.top_bit_mask(a[j - 1]), note))
             for i in range(j + 1):
                 node = block.add_product(columns[i + j], doubled[i] if i < j else a[j], a[j])
-                node.site = self._site("product", i, j, n)
+                _place(node, self._site("product", i, j, n, "sqr"), part)
         return columns
 
     def _square_doubling_sum(self, block: Block, a: Number) -> list[Column]:
         """The products above the diagonal, summed and doubled through the carry; then the diagonal."""
         n = len(a)
-        triangle = block.sum(2 * n - 1, "triangle")
+        triangle, part = block.sum(2 * n - 1, "triangle"), block.next_part()
         for j in range(n):
             for i in range(j):
-                block.add_product(triangle[i + j], a[i], a[j]).site = self._site("product", i, j, n)
-        halves = results(triangle[1:]) + [block.constant(0)]
+                _place(block.add_product(triangle[i + j], a[i], a[j]), self._site("product", i, j, n, "sqr"), part)
+        halves = results(triangle[1:]) + [block.constant(0)] * (n > 1)
+        first = len(block.nodes)
         doubled = block.add_chain(halves, halves)
         columns = block.sum(2 * n, "wide")
-        for k, (word, node) in enumerate(zip(doubled, block.nodes[-len(doubled) :]), start=1):
+        for k, (word, node) in enumerate(zip(doubled, block.nodes[first:]), start=1):
             word.name = node.note = f"(2*triangle)[{k}]"
-            node.site = self._site("double", k // 2, k - k // 2, n)
+            _place(node, self._site("double", k // 2, k - k // 2, n, "sqr"), part)
             block.add_term(columns[k], word)
         for i in range(n):
-            block.add_product(columns[2 * i], a[i], a[i]).site = self._site("diagonal", i, i, n)
+            _place(block.add_product(columns[2 * i], a[i], a[i]), self._site("diagonal", i, i, n, "sqr"), part)
         return columns
 
 
-def _stem(number: Number) -> str:
-    return number[0].name.partition("[")[0]
-
-
-def parse_variant(words: Sequence[str]) -> list[str]:
-    return [choose("variant", word, ("schoolbook",)) for word in words]
+def _place(node: Node, site: Site, part: int) -> None:
+    node.site, node.part = site, part

@@ -13,6 +13,8 @@ from .immediates import is_immediate
 MNEMONICS = {
     "copy": "mov",
     "add": "add",
+    "subtract": "sub",
+    "and-not": "bic",
     "multiply-low": "mul",
     "and": "and",
     "or": "orr",

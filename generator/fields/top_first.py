@@ -6,23 +6,19 @@ has a spare bit, so a single pass of carries finishes the job.
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
 
-from ..dsl.words import Block, Column, Number, Word, results
-from .field import Build, Field, Method
-from .products import Multiplier
+from ..dsl.words import Block, Number, Word, results
+from .field import Build, Method, plain_method
+from .folding import Folding
+from .numbers import Bounded
+from .products import TOP_FOLDS, Multiplier, Product
 
 
-class PseudoMersenne(Field):
-    reduction = "pseudo-mersenne"
-
-    def __init__(self, prime: int, width: int, multiplier: Multiplier) -> None:
-        super().__init__(prime, width, multiplier)
-        self.bits = prime.bit_length()
-        self.c = (1 << self.bits) - prime
-        self.loose = (2 << self.bits) - 1
-        self.tight = self._after_fold(2 * self.c)
+class TopFirst(Folding):
+    def __init__(self, prime: int, width: int, multiplier: Multiplier, reduction: str) -> None:
+        super().__init__(prime, width, multiplier, reduction)
+        self.tight = self._after_fold(self.wrap)
 
     @staticmethod
     def suits(prime: int, width: int) -> bool:
@@ -36,70 +32,59 @@ class PseudoMersenne(Field):
 
     def methods(self, op: str, factor: int) -> list[Method]:
         loose, twice = self.loose, 2 * self.prime
-        roomy = 3 << self.bits - 1
-
-        def one(name: str, limits: tuple[int, ...], maximum: int, build: Build) -> Method:
-            return Method(name, limits, maximum, {"": build})
-
+        roomy = (3 << self.bits - 1) - self.c
         match op:
-            case "mul":
-                return [Method(op, (loose, loose), self.tight, self._reduced(self.multiplier.multiplies()))]
-            case "sqr":
-                return [Method(op, (loose,), self.tight, self._reduced(self.multiplier.squares()))]
+            case "mul" | "sqr":
+                return [Method(op, (loose, loose), self.tight, self._product_variants(op))]
             case "add":
-                general = partial(self._scale_add, factor=1)
                 return [
-                    one("add", (roomy - self.c, roomy - self.c), loose, self._add_tight),
-                    one("add loose", (loose, loose), self.tight, general),
+                    plain_method("add tight", (roomy, roomy), loose, self._add_tight),
+                    plain_method("add", (loose, loose), self.tight, partial(self._add_multiple, factor=1)),
                 ]
             case "sub":
-                return [
-                    one("sub", (loose, twice), loose, self._subtract_tight),
-                    one("sub loose", (loose, loose), loose, self._subtract_loose),
-                ]
-            case "neg":
-                return [one(op, (loose,), loose, self._negate)]
-            case "scale-add" if 2 * (factor + 1) * self.c < 1 << self.width:
-                build = partial(self._scale_add, factor=factor)
-                return [one(f"add {factor} times", (loose, loose), self._after_fold(factor), build)]
+                return [plain_method("sub tight", (loose, twice), loose, self._subtract_tight), *super().methods(op, factor)]
+            case "scale-add" if 0 < 2 * (factor + 1) * self.c < 1 << self.width - 2:
+                build = partial(self._add_multiple, factor=factor)
+                return [plain_method(f"add {factor} times", (loose, loose), self._after_fold(factor), build)]
             case "reduce":
-                return [one(op, (loose,), self.tight, self._reduce)]
+                return [plain_method(op, (loose,), self.tight, self._reduce)]
             case "freeze":
-                return [one(op, (twice - 1,), self.prime - 1, self._freeze)]
-        return []
+                return [plain_method(op, (twice - 1,), self.prime - 1, self._freeze_tight)]
+        return super().methods(op, factor)
 
     # Products
 
-    def _reduced(self, products: dict[str, Callable[..., list[Column]]]) -> dict[str, Build]:
+    def _product_variants(self, op: str) -> dict[str, Build]:
         """Each way to form the wide product, with each way to fold its top word."""
-        folds = {"doubled-top": self._fold_doubled_top, "joined-top": self._fold_joined_top}
-
-        def build(product: Callable[..., list[Column]], fold: str, block: Block, *operands: Number) -> Number:
-            columns = product(block, *operands)
-            wide, n = results(columns), self.words
-            return self._finish(block, wide[: n - 1], wide[n:-1], 2 * self.c, *folds[fold](block, columns))
-
+        folds = self.multiplier.pinned(TOP_FOLDS) or TOP_FOLDS
         return {
-            f"{name} {fold}".strip(): partial(build, product, fold)
-            for name, product in products.items()
+            f"{name} {fold}": partial(self._multiply_top_first, product, fold == "joined-top")
+            for name, product in self.multiplier.products(op, self.words).items()
             for fold in folds
         }
 
-    def _fold_doubled_top(self, block: Block, wide: list[Column]) -> tuple[Word, Word]:
+    def _multiply_top_first(self, product: Product, joined: bool, block: Block, *operands: Number) -> Number:
+        wide = product.words(block, *(Bounded.operand(block, words) for words in operands))
+        low, top, high = wide[: self.words - 1], wide[self.words - 1], wide[self.words :]
+        fold = partial(self._fold_joined_top, inside=not product.depth) if joined else self._fold_doubled_top
+        return self._finish(block, low, high[:-1], self.wrap, *fold(block, top, high[-1]))
+
+    def _fold_doubled_top(self, block: Block, top: Word, highest: Word) -> tuple[Word, Word]:
         """Form twice the top word's sum, so that the multiplier itself splits it at bit k."""
         low, high = block.sum(2, "2*top")
-        block.add_term(low, wide[self.words - 1].result)
-        block.add_term(low, wide[self.words - 1].result)
-        block.add_product(low, block.constant(4 * self.c), wide[-1].result)
+        block.add_numbers([low], [top], [top])
+        block.add_product(low, block.constant(2 * self.wrap), highest)
         return low.result, high.result
 
-    def _fold_joined_top(self, block: Block, wide: list[Column]) -> tuple[Word, Word]:
+    def _fold_joined_top(self, block: Block, top: Word, highest: Word, inside: bool) -> tuple[Word, Word]:
         """Let the highest word join the column that it folds into, with a carry of its own."""
-        top = wide[self.words - 1]
-        (overflow,) = block.sum(1, "overflow")
-        node = block.add_product(top, block.constant(2 * self.c), wide[-1].result, carry=overflow)
-        node.position = overflow.position
-        return self._split_top(block, top.result, overflow.result)
+        low, overflow = block.sum(2, "top")
+        if inside:
+            low = next(column for column in block.columns if column.result is top)
+        else:
+            block.add_term(low, top)
+        block.add_product(low, block.constant(self.wrap), highest, carry=overflow).position = overflow.position
+        return self._split_top(block, low.result, overflow.result)
 
     def _split_top(self, block: Block, low: Word, high: Word) -> tuple[Word, Word]:
         """Twice the bits below k, and the bits from k up."""
@@ -117,17 +102,14 @@ class PseudoMersenne(Field):
         block.add_term(columns[-1], block.shift_right(twice_top, 1))
         return results(columns)
 
-    def _scale_add(self, block: Block, x: Number, y: Number, factor: int) -> Number:
+    def _add_multiple(self, block: Block, x: Number, y: Number, factor: int) -> Number:
         low, high = block.sum(2, "top")
         block.add_term(low, x[-1])
         block.add_product(low, block.constant(factor), y[-1])
         return self._finish(block, x[:-1], y[:-1], factor, *self._split_top(block, low.result, high.result))
 
     def multiply_by_word(self, block: Block, a: Number, factor: Number) -> Number:
-        columns = block.sum(self.words + 1, "wide")
-        for column, word in zip(columns, a):
-            block.add_product(column, word, factor[0])
-        *low, top, above = results(columns)
+        *low, top, above = self.multiplier.by_word(block, a, factor[0])
         folded = block.sum(2, "folded")
         block.add_term(folded[0], self._c_if_top_bit(block, top))
         block.add_product(folded[0], block.constant(2 * self.c), above)
@@ -146,36 +128,21 @@ class PseudoMersenne(Field):
         """Subtract p beforehand if either top bit is set. Neither operand is far above 2^k, so the sum fits."""
         c = self._c_if_top_bit(block, block.or_(x[-1], y[-1], "either top bit"))
         columns = block.sum(self.words, "sum")
-        for column, left, right in zip(columns, x, y):
-            block.add_term(column, left)
-            block.add_term(column, right)
+        block.add_numbers(columns, x, y)
         block.add_term(columns[0], c)
         # c is odd, so shifting it up leaves just the top bit, and adding that takes 2^k away.
         block.add_term(columns[-1], block.shift_left(c, self.width - 1))
         return results(columns)
 
-    def _repay_borrow(self, block: Block, x: Number) -> Number:
-        """A borrow has added 2^(k+1). Taking 2c away makes that 2p."""
-        owed = block.and_(block.borrow_mask(), block.constant(2 * self.c), f"{2 * self.c} on borrow")
-        return block.subtract_chain(x, [owed], "add 2p on borrow, word {i}")
-
     def _subtract_tight(self, block: Block, x: Number, y: Number) -> Number:
         """y is at most 2p, so adding 2p once is enough."""
-        return self._repay_borrow(block, block.subtract_chain(x, y, "difference, word {i}"))
-
-    def _subtract_loose(self, block: Block, x: Number, y: Number) -> Number:
-        """A second borrow leaves word 0 nearly full, so repaying it goes no further than that word."""
-        first, *rest = self._subtract_tight(block, x, y)
-        return self._repay_borrow(block, [first]) + rest
-
-    def _negate(self, block: Block, x: Number) -> Number:
-        return self._subtract_loose(block, block.constants(0, self.words), x)
+        return self.repay_borrow(block, block.subtract_chain(x, y, "difference, word {i}"))
 
     def _reduce(self, block: Block, x: Number) -> Number:
         low = x[:-1] + [self._without_top_bit(block, x[-1])]
         return block.add_chain(low, [self._c_if_top_bit(block, x[-1])], "carry into word {i}")
 
-    def _freeze(self, block: Block, x: Number) -> Number:
+    def _freeze_tight(self, block: Block, x: Number) -> Number:
         """x + c reaches bit k exactly when x >= p, and is then x - p once that bit is cleared."""
         trial = block.add_chain(x, [block.constant(self.c)], "compare with p, word {i}")
         *low, top = block.add_chain(x, [self._c_if_top_bit(block, trial[-1])], "subtract p, word {i}")
