@@ -176,5 +176,8 @@ def wide_routine(symbol: str, op: str, words: int, width: int, multiplier: Multi
         blocks[name] = block = Block(width)
         factors = {array.name: block.read(array) for array in operands}
         block.next_operation(factors)
-        block.write(r, padded(block, product.words(block, *(Bounded.operand(block, each) for each in factors.values())), r.words))
+        block.write(
+            r,
+            padded(block, product.words(block, *(Bounded.operand(block, each) for each in factors.values())), r.words),
+        )
     return Routine(symbol, op, pointers, [Piece("", blocks, hot=True, computes=f"{op}, {words} words")])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import gcd
 
 from .annotations import Claim, constant_of
@@ -22,6 +22,8 @@ class Number:
     meaning: Meaning = None
     whole: Value | None = None
     """One symbol for all of it, made when first needed. It keeps a product of numbers one term."""
+    parts: dict[tuple[int, int], Value] = field(default_factory=dict)
+    """The same for each run of its words."""
 
 
 class Scope:
@@ -103,6 +105,14 @@ class Scope:
             number.whole = self.prover.define(join(number.words, self.width), 0, number.maximum)
         return number.whole
 
+    def _part(self, number: Number, start: int, stop: int) -> Value:
+        if (start, stop) not in number.parts:
+            words = join(number.words[start:stop], self.width)
+            number.parts[start, stop] = self.prover.define(
+                words, 0, number.maximum >> self.width * min(start, len(number.words))
+            )
+        return number.parts[start, stop]
+
     def value(self, tree: ast.expr) -> Value:
         if (constant := constant_of(tree)) is not None:
             return constant
@@ -115,7 +125,7 @@ class Scope:
                 value=ast.Name(id=name),
                 slice=ast.Slice(ast.Constant(int(start)), ast.Constant(int(stop)), None),
             ):
-                return self.prover.named(join(self.number(name).words[start:stop], self.width))
+                return self._part(self.number(name), start, stop)
             case ast.UnaryOp(op=ast.USub(), operand=operand):
                 return -self.value(operand)
             case ast.BinOp(left=left, op=ast.Add(), right=right):

@@ -35,13 +35,15 @@ class Barrett(Field):
         skipped, precision = self._estimate_shape(x.maximum)
         reciprocal, top = (1 << self.width * precision) // self.prime, x.part(skipped)
         maximum = top.maximum * reciprocal
-        words = weighted_sum(block, "estimate", [(top.words, reciprocal)], length_of(maximum, self.width))
+        # A factor of 1 would let a word of x pass through, and the hint makes the verifier forget what it was.
+        factors = [block.copy(word) for word in top.words] if 1 in digits(reciprocal, self.width) else top.words
+        words = weighted_sum(block, "estimate", [(factors, reciprocal)], length_of(maximum, self.width))
         quotient = exactly(block, "Q", words, f"{top} * {reciprocal:#x}", maximum).part(precision - skipped)
         # The remainder is below 2p, so the words above that cancel and need not be computed.
         length = length_of(2 * self.prime - 1, self.width)
         multiple = weighted_sum(block, "multiple", [(quotient.words, self.prime)], length)
         remainder = block.subtract_chain(padded(block, x.words[:length], length), multiple, "remainder, word {i}")
-        return exactly(block, "X", remainder, f"{x} - {quotient} * p", 2 * self.prime - 1)
+        return exactly(block, "X", remainder, f"{x} - {quotient} * p", 2 * self.prime - 1, evident=False)
 
     def _estimate_shape(self, maximum: int) -> tuple[int, int]:
         """The most low words of x to ignore, and the fewest words of 1/p to use, for an error below one."""

@@ -65,7 +65,9 @@ def _openings() -> Iterator[list[Link]]:
             yield chain
         if len(chain) < 4:
             links = (Link(known[-1], squarings, addend) for squarings in range(3) for addend in [0, *known])
-            chains += [[*chain, link] for link in links if known[-1] < link.exponent < 32 and (link.addend or not chain)]
+            chains += [
+                [*chain, link] for link in links if known[-1] < link.exponent < 32 and (link.addend or not chain)
+            ]
 
 
 def _odd_powers(window: int) -> list[Link]:

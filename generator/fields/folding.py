@@ -52,7 +52,11 @@ class Folding(Field):
             # A carry leaves so little in the low words that adding its worth cannot ripple any further.
             reach = length_of(x.maximum - self.loose + self.wrap, self.width)
             worth = self._times(block, high, self.wrap)
-            return Bounded(block.add_chain(low.words[:reach], worth, "last fold, word {i}") + low.words[reach:], maximum, self.width)
+            return Bounded(
+                block.add_chain(low.words[:reach], worth, "last fold, word {i}") + low.words[reach:],
+                maximum,
+                self.width,
+            )
         length = length_of(maximum, self.width)
         if 2 * length_of(high.maximum * self.wrap, self.width) <= self.words or self._is_carry_free(high, self.wrap):
             worth = self._times(block, high, self.wrap)
@@ -61,7 +65,9 @@ class Folding(Field):
             words = weighted_sum(block, "folded", [(low.words, 1), (high.words, self.wrap)], length)
         if not x.name or len(high.words) == 1:
             return Bounded(words, maximum, self.width)
-        return exactly(block, "F", words, f"{low} + {factor_text(self.wrap)}*{high}", low.maximum + high.maximum * self.wrap)
+        return exactly(
+            block, "F", words, f"{low} + {factor_text(self.wrap)}*{high}", low.maximum + high.maximum * self.wrap
+        )
 
     def _is_carry_free(self, x: Bounded, constant: int) -> bool:
         return x.maximum * max(digits(constant, self.width)) >> self.width == 0

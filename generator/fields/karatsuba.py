@@ -45,4 +45,4 @@ def _distance(block: Block, x: Bounded, y: Bounded) -> tuple[Bounded, Word]:
     mask.tags.append(sign)
     flipped = [block.xor(word, mask) for word in difference]
     words = block.subtract_chain(flipped, [mask] * len(flipped), "distance[{i}]")
-    return exactly(block, "D", words, f"select({sign}, {y} - {x}, {x} - {y})", x.maximum), mask
+    return exactly(block, "D", words, f"select({sign}, {y} - {x}, {x} - {y})", x.maximum, evident=False), mask

@@ -52,11 +52,14 @@ def factor_text(value: int) -> str:
     return f"({text})" if " " in text else text
 
 
-def exactly(block: Block, stem: str, words: Number, value: str, maximum: int) -> Bounded:
-    """Tell the verifier that the words are `value`. Words that the maximum leaves zero are dropped."""
+def exactly(block: Block, stem: str, words: Number, value: str, maximum: int, evident: bool = True) -> Bounded:
+    """Tell the verifier that the words are `value`. Words that the maximum leaves zero are dropped.
+
+    The hint states the maximum only where it is not `evident` from the maxima of the value's parts.
+    """
     name = block.fresh_name(stem)
     kept = [block.computed(word) for word in words[: length_of(maximum, block.width)]]
-    block.claim("exact", name, kept, f"= {value} < {describe_number(maximum + 1)}")
+    block.claim("exact", name, kept, f"= {value}" + f" < {describe_number(maximum + 1)}" * (not evident))
     return Bounded(kept, maximum, block.width, name)
 
 

@@ -25,7 +25,10 @@ SMALLEST_LEAF = 7
 def parse_variant(typed: Sequence[str]) -> list[str]:
     """The pinned choices in one spelling: at most one way to split, one to square, and one to fold the top."""
     splits = (SCHOOLBOOK, GOLDEN, *(f"karatsuba-{depth}" for depth in range(1, MAX_DEPTH + 1)))
-    spelled = (re.sub(r"(?i)^karatsuba\W*(?:depth=)?(\d*)$", lambda match: f"karatsuba-{match[1] or 1}", each) for each in typed)
+    spelled = (
+        re.sub(r"(?i)^karatsuba\W*(?:depth=)?(\d*)$", lambda match: f"karatsuba-{match[1] or 1}", each)
+        for each in typed
+    )
     names = {choose("variant", each, (*splits, *SQUARES, *TOP_FOLDS)) for each in spelled}
     groups = [[name for name in group if name in names] for group in (splits, SQUARES, TOP_FOLDS)]
     if rivals := next((group for group in groups if len(group) > 1), None):
@@ -92,7 +95,9 @@ class Multiplier:
                 found[name + suffix] = Product(leaf, depth)
         return found or {SCHOOLBOOK + suffix: Product(leaf)}
 
-    def _site(self, kind: Literal["product", "diagonal", "double"], i: int, j: int, n: int, op: Literal["mul", "sqr"]) -> Site:
+    def _site(
+        self, kind: Literal["product", "diagonal", "double"], i: int, j: int, n: int, op: Literal["mul", "sqr"]
+    ) -> Site:
         return Site(kind, i, j, n, self.registers, self.cached, op)
 
     def rectangle(self, block: Block, a: Number, b: Number, name: str, length: int | None = None) -> list[Column]:

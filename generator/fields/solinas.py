@@ -84,7 +84,13 @@ class Solinas(Folding):
         a0, a1, b0, b1 = a.part(0, h), a.part(h), b.part(0, h), b.part(h)
         f, most = f"2^{self.width * h}", a0.maximum
         both = block.add_chain([*a0.words, block.constant(0)], a1.words, "(a0 + a1)[{i}]")
-        p = exactly(block, "P", results(self.multiplier.rectangle(block, both, b1.words, "P")), f"({a0} + {a1}) * {b1}", 2 * most**2)
+        p = exactly(
+            block,
+            "P",
+            results(self.multiplier.rectangle(block, both, b1.words, "P")),
+            f"({a0} + {a1}) * {b1}",
+            2 * most**2,
+        )
         low, high, top = p.part(0, h), p.part(h, 2 * h), p.part(2 * h)
 
         columns = self.multiplier.rectangle(block, a1.words, b0.words, "Y")
@@ -100,7 +106,9 @@ class Solinas(Folding):
         maximum = 2 * most**2 + (most + 1) * (2 * most + 1) + wrapped.maximum
         return self.reduce_number(block, exactly(block, "X", words, value, maximum))
 
-    def _golden_total(self, block: Block, a0: Number, b0: Number, b1: Number, low: Number, upper: Number, wrapped: Number) -> Number:
+    def _golden_total(
+        self, block: Block, a0: Number, b0: Number, b1: Number, low: Number, upper: Number, wrapped: Number
+    ) -> Number:
         """(b0 - b1)*a0 + low + f*upper + (1 + f)*wrapped. A borrow owes f*a0, which is paid as f*(~a0 + 1 - f)."""
         h = len(a0)
         difference = block.subtract_chain(b0, b1, "(b0 - b1)[{i}]")

@@ -42,7 +42,10 @@ class TopFirst(Folding):
                     plain_method("add", (loose, loose), self.tight, partial(self._add_multiple, factor=1)),
                 ]
             case "sub":
-                return [plain_method("sub tight", (loose, twice), loose, self._subtract_tight), *super().methods(op, factor)]
+                return [
+                    plain_method("sub tight", (loose, twice), loose, self._subtract_tight),
+                    *super().methods(op, factor),
+                ]
             case "scale-add" if 0 < 2 * (factor + 1) * self.c < 1 << self.width - 2:
                 build = partial(self._add_multiple, factor=factor)
                 return [plain_method(f"add {factor} times", (loose, loose), self._after_fold(factor), build)]

@@ -195,9 +195,7 @@ class Problem:
         work = self.work()
         cost = evaluate(work, np.array(genome.order, np.int32), np.array(genome.choices, np.int32))
         assert cost < tables.INFEASIBLE
-        tags: dict[int, str] = {}
-        for value, word in zip(work.values, self.words):
-            tags[value["resolved"]] = " ".join([*tags.get(value["resolved"], "").split(), *word.tags])
+        tags = self._tags(work)
         operations, index = [], 0
         while index != work.counts[0]["steps"] - 1:
             index = work.items[index]["after"]
@@ -209,6 +207,17 @@ class Problem:
         return Allocation(
             operations, arrivals, departures, int(work.counts[0]["limit"]), self.graph.claims, self.graph.variant
         )
+
+    def _tags(self, work: Work) -> dict[int, str]:
+        """Each value's tags. Where claims share a word, the verifier has to meet them in the order of the claims."""
+        order = {claim.split()[1].partition("[")[0]: i for i, claim in enumerate(self.graph.claims)}
+        tags: dict[int, list[str]] = {}
+        for value, word in zip(work.values["resolved"].tolist(), self.words):
+            tags.setdefault(value, []).extend(word.tags)
+        return {
+            value: " ".join(sorted(each, key=lambda tag: order.get(tag.partition("[")[0], -1)))
+            for value, each in tags.items()
+        }
 
     def _operation(self, work: Work, item: Table, tags: dict[int, str]) -> Operation:
         kind, subject = int(item["kind"]), int(item["subject"])

@@ -25,17 +25,16 @@ class Prover(Words):
         self._try_witnesses([(each % modulus if modulus else each) == 0 for each in self.witnesses(x)], what)
         low, high = self.range(x)
         # A multiple of 2^k that is smaller than 2^k is zero. That disposes of all carries out of the top at once.
-        rest = self.rewrite(x, modulus or 1 << max(-low, high).bit_length())[0]
+        divisor = modulus or 1 << max(-low, high).bit_length()
+        rest = self.rewrite(x, divisor)[0]
         if rest == 0:
             return
         solver = Solver(self)
-        if not modulus:
-            rest = self.rewrite(x)[0]
-            step = gcd(*terms_of(rest).values())
-            if step > 1 and solver.within(x, 1 - step, step - 1, thorough=False):
-                return
+        step = gcd(divisor, *terms_of(rest).values())
+        if not modulus and step > 1 and solver.within(x, 1 - step, step - 1, thorough=False):
+            return
         if len(terms_of(rest)) <= MAX_LEFT_OVER:
-            rest = _simplest(self._without_constants(rest, solver), modulus)
+            rest = _simplest(self._without_constants(rest, solver), divisor)
             if solver.within(rest, 0, 0):
                 return
         raise self._failure(rest, what, solver.guess)
@@ -63,18 +62,14 @@ class Prover(Words):
 
 
 def _simplest(rest: Value, modulus: int) -> Value:
-    """A polynomial with small coefficients whose being zero makes `rest` zero, modulo `modulus` if given."""
-    terms = {monomial: c for monomial, c in terms_of(rest).items() if not modulus or c % modulus}
+    """A polynomial with small coefficients whose being zero makes `rest` a multiple of `modulus`."""
+    terms = {monomial: c for monomial, c in terms_of(rest).items() if c % modulus}
     if not terms:
         return 0
-    if not modulus:
-        return divided(rest, gcd(*terms.values()))
     # Dropped carries share one large weight. Dividing by it modulo p leaves their small multiplicities.
-    units = [1] + [pow(c, -1, modulus) * k for c in list(terms.values())[:8] if gcd(c, modulus) == 1 for k in (1, 2)]
+    inverses = [pow(c, -1, modulus) for c in list(terms.values())[:8] if gcd(c, modulus) == 1]
+    units = [1, *inverses, *(2 * each for each in inverses if modulus % 2)]
     half = modulus // 2
-    scaled = (
-        {monomial: (c * unit + half) % modulus - half for monomial, c in terms.items()}
-        for unit in units
-        if gcd(unit, modulus) == 1
-    )
-    return _simplest(from_terms(min(scaled, key=lambda each: max(map(abs, each.values())))), 0)
+    scaled = ({monomial: (c * unit + half) % modulus - half for monomial, c in terms.items()} for unit in units)
+    smallest = min(scaled, key=lambda each: max(map(abs, each.values())))
+    return divided(from_terms(smallest), gcd(*smallest.values()))

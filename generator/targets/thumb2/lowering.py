@@ -164,7 +164,9 @@ class _Lowering:
             elif node.op == "uadd8":
                 node.inputs *= 2
         uses = self._uses()
-        nodes = [node for node in self.nodes if node.op in KEPT or (node.result and uses[node.result])]
+        nodes = [
+            node for node in self.nodes if node.op in KEPT or (node.result and (uses[node.result] or node.result.tags))
+        ]
         constants = {word: costs.of_constant(word.constant) for word in (self.zero, *uses) if word.constant is not None}
         node_costs = {node: costs.STORE if node.op == "store" else costs.ALU for node in nodes}
         return Graph(nodes, self.terms, self.zero, node_costs, constants)
