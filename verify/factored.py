@@ -86,6 +86,9 @@ class FactoredAlgebra(Algebra):
         self.variables = {name: self.ring.sum_of({self.ring.monomial(name): 1}) for name in variables}
 
     def _combine(self, op: ast.operator, left: Factored | None, right: Factored | None) -> Factored | None:
+        # A multiple of p vanishes, whatever the other factor is. That is how Montgomery's reduction is followed.
+        if isinstance(op, ast.Mult) and (zero := Factored(self.ring, ())) in (left, right):
+            return zero
         if left is None or right is None:
             return None
         return left * right if isinstance(op, ast.Mult) else left + right if isinstance(op, ast.Add) else left - right
