@@ -6,6 +6,7 @@ from .errors import InputError, Unproved
 from .manifest import Manifest
 from .measure import Figures, bench
 from .replay import Counterexample
+from .toolchain import Toolchain
 from .verdicts import Verdict
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "Figures",
     "InputError",
     "Manifest",
+    "Toolchain",
     "Unproved",
     "Verdict",
     "bench",

@@ -55,7 +55,8 @@ Hint = Claim | Let | Invariant
 Tag = tuple[str, int | None]
 """A word of a number or, with no index, a bit: the lowest of the result."""
 
-_CLAIM = re.compile(r"(claim|exact|name) (\w+)\[(\d{1,3})\](?: = (.+?))?(?: < (.+?))?(?: at sp \+ (\d+))?")
+_CLAIM = re.compile(r"(claim|exact|name) (\w+)\[(\d{1,3})\](?: = (.+?))?(?: < (.+?))?(?: at sp \+ (\d{1,9}))?")
+MAX_DEGREE = 16
 
 
 class Source:
@@ -130,15 +131,38 @@ def _hint(text: str, where: str) -> Hint:
         return (
             Let(where, pairs)
             if kind == "let"
-            else Invariant(where, {name: parse(each) for name, each in pairs.items()})
+            else Invariant(where, {name: _polynomial(each) for name, each in pairs.items()})
         )
     match = _CLAIM.fullmatch(text)
     if not match or (kind == "name") != (match[4] is None) or not int(match[3]):
         raise ExpressionError(f"{text!r} is not a claim")
-    value = parse(match[4]) if match[4] else None
+    value = _polynomial(match[4]) if match[4] else None
     maximum = parse_number(match[5]) - 1 if match[5] else None
     offset = int(match[6]) if match[6] else None
     return Claim(where, f"{match[2]} = {match[4]}", match[2], int(match[3]), value, kind != "claim", maximum, offset)
+
+
+def _polynomial(text: str) -> ast.expr:
+    tree = parse(text)
+    try:
+        if _degree(tree) > MAX_DEGREE:
+            raise ExpressionError(f"its degree is above {MAX_DEGREE}")
+    except RecursionError:
+        raise ExpressionError("it is nested too deeply") from None
+    return tree
+
+
+def _degree(tree: ast.AST) -> int:
+    """An upper bound."""
+    degrees = [_degree(each) for each in ast.iter_child_nodes(tree)]
+    match tree:
+        case ast.Name():
+            return 1
+        case ast.BinOp(op=ast.Mult()):
+            return sum(degrees)
+        case ast.BinOp(op=ast.Pow()):
+            return 2 * max(degrees)
+    return max(degrees, default=0)
 
 
 def constant_of(tree: ast.expr) -> int | None:

@@ -61,9 +61,14 @@ class Architecture(ABC):
     model: ClassVar[str]
     """The timing model, as figures should name it."""
     clang_flags: ClassVar[Sequence[str]]
+    gnu_compiler: ClassVar[Sequence[str]]
+    """The command, with its flags."""
     registers: ClassVar[Sequence[str]]
     """All but the stack pointer and the program counter. Flags have upper-case names."""
+    aliases: ClassVar[Mapping[str, str]]
+    """Other names for registers."""
     stack_pointer: ClassVar[str]
+    link_register: ClassVar[str]
     arguments: ClassVar[Sequence[str]]
     result: ClassVar[str]
     callee_saved: ClassVar[Sequence[str]]

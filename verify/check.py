@@ -3,58 +3,60 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 from .annotations import Source
 from .architecture import Architecture
 from .contract import Contract, parse_contract
+from .convention import Convention
 from .errors import InputError, Unproved
+from .handwritten import in_words, read_contract
 from .image import Image
-from .manifest import FunctionEntry, Manifest
+from .manifest import MANIFEST, FunctionEntry, Manifest
 from .operations import WIDE
 from .program import Program
 from .registry import architecture_of, specification_of
 from .stages import Stages
-from .toolchain import build
+from .toolchain import BUILT_IN, Toolchain, build
 from .verdicts import Verdict, judge
 
 SELF_TEST = "selftest"
 
 
 def verify(
-    path: str | PathLike[str], contract: str | PathLike[str] | None = None, elf: bytes | None = None
+    path: str | PathLike[str],
+    contract: str | PathLike[str] | None = None,
+    elf: bytes | None = None,
+    toolchain: Toolchain = BUILT_IN,
 ) -> list[Verdict]:
     """Prove every function of a folder that limbsmith wrote, or the function of one assembly file.
 
     A file's contract is read from its comments, unless `contract` names a TOML file. The code is built with
-    the built-in toolchain, unless `elf` is an image that was linked from the same files with `-g`.
-    Raises `InputError` if the folder, manifest or contract cannot be read.
+    `toolchain`, unless `elf` is an image that was linked from the same files with `-g`.
+    Raises `InputError` if the folder, manifest, contract or image cannot be read, or the toolchain is missing.
     """
     path = Path(path)
     if path.is_file():
-        return [_verify_file(path, Path(contract) if contract else None, elf)]
+        return [_verify_file(path, Path(contract) if contract else None, elf, toolchain)]
     if contract and path.is_dir():
         raise InputError(f"a contract goes with one assembly file, and {path} is a folder")
     if not path.exists():
         raise InputError(f"{path} does not exist")
-    return _verify_folder(path, Manifest.read(path), elf)
+    return _verify_folder(path, Manifest.read(path), elf, toolchain)
 
 
-def _program(
-    architecture: Architecture,
-    files: Sequence[Path],
-    sources: Sequence[Source],
-    reserved: Sequence[str],
-    elf: bytes | None,
-) -> Program:
-    if elf:
-        return Program(architecture, Image(elf), sources)
-    with build(architecture, files, reserved) as objects:
-        return Program(architecture, objects.link(), sources)
+def _link(
+    architecture: Architecture, files: Sequence[Path], reserved: Sequence[str], toolchain: Toolchain, partial: bool
+) -> Image:
+    with build(architecture, files, reserved, toolchain) as objects:
+        return objects.link(partial=partial)
 
 
-def _verify_file(path: Path, contract_file: Path | None, elf: bytes | None) -> Verdict:
+def _verify_file(path: Path, contract_file: Path | None, elf: bytes | None, toolchain: Toolchain) -> Verdict:
+    if path.suffix in (".toml", ".json", ".h"):
+        raise InputError(f"{path} is not assembly. Give a .S file, or a folder that limbsmith wrote")
     try:
         source = Source(path)
         text = contract_file.read_text("utf-8-sig", "replace") if contract_file else source.contract
@@ -62,20 +64,28 @@ def _verify_file(path: Path, contract_file: Path | None, elf: bytes | None) -> V
         raise InputError(f"cannot read {contract_file or path}: {getattr(error, 'strerror', error)}") from None
     if not text.strip() and not contract_file:
         raise InputError(f"{path} holds no contract. Give one with --contract, or verify the folder")
-    specification = specification_of(parse_contract(text, str(contract_file or f"the contract in {path}")))
+    convention = read_contract(text, str(contract_file or f"the contract in {path}"))
+    architecture, symbol = convention.architecture, convention.specification.contract.symbol
     try:
-        program = _program(architecture_of(specification.contract.target), [path], [source], (), elf)
+        image = Image(elf) if elf else _link(architecture, [path], (), toolchain, partial=True)
+        image.take_as_function(symbol)
+        program = Program(architecture, image, [source])
     except Unproved as error:
-        return Verdict(specification.contract.symbol, "unknown", error.reason, error.where)
-    return judge(program, Stages(program), specification)
+        return Verdict(symbol, "unknown", error.reason, error.where)
+    return replace(judge(program, Stages(program), convention), terms=in_words(convention))
 
 
-def _verify_folder(folder: Path, manifest: Manifest, elf: bytes | None) -> list[Verdict]:
+def _verify_folder(folder: Path, manifest: Manifest, elf: bytes | None, toolchain: Toolchain) -> list[Verdict]:
     architecture = architecture_of(manifest.target)
+    if unknown := [name for name in manifest.reserved if name not in architecture.registers]:
+        raise InputError(f"{manifest.target} has no register {unknown[0]} to reserve")
+    if missing := [name for name in manifest.reserved if f"-ffixed-{name}" not in manifest.cflags]:
+        raise InputError(f"{folder / MANIFEST} is damaged: it reserves {missing[0]}, and its cflags do not")
     try:
         sources = {name: Source(folder / name) for name in manifest.files}
-        assembly = [source for name, source in sources.items() if name.endswith(".S")]
-        program = _program(architecture, [folder / name for name in sources], assembly, manifest.reserved, elf)
+        files = [folder / name for name in sources]
+        image = Image(elf) if elf else _link(architecture, files, manifest.reserved, toolchain, partial=False)
+        program = Program(architecture, image, [source for name, source in sources.items() if name.endswith(".S")])
     except Unproved as error:
         return [Verdict(each.symbol, "unknown", error.reason, error.where) for each in manifest.functions]
     stages = Stages(program)
@@ -87,9 +97,10 @@ def _verify_folder(folder: Path, manifest: Manifest, elf: bytes | None) -> list[
                 f"{name}:{line}" for line in sources[name].changed_lines(manifest.instruction_hashes[name])
             ]
     listed = {each.symbol for each in manifest.functions}
-    unlisted = [
-        name for name, each in program.image.functions.items() if each.exported and name not in listed and not elf
-    ]
+    unlisted = [name for name, each in image.functions.items() if each.exported and name not in listed and not elf]
+    # Users build every file of the folder, so a generated one must not escape by being struck from the list.
+    strays = [each for each in sorted(folder.glob("*.S")) if each.name not in sources and each.is_file()]
+    unlisted += [each.name for each in strays if Source(each).contract.strip()]
     return verdicts + [Verdict(name, "unknown", "the manifest does not list it") for name in unlisted]
 
 
@@ -109,6 +120,8 @@ def promised(entry: FunctionEntry, manifest: Manifest) -> Contract:
 def _verify_entry(
     entry: FunctionEntry, manifest: Manifest, sources: dict[str, Source], program: Program, stages: Stages
 ) -> Verdict:
+    if not ((function := program.image.functions.get(entry.symbol)) and function.exported):
+        return Verdict(entry.symbol, "unknown", "the code exports no function of that name", entry.file)
     if entry.op == SELF_TEST:
         return _run_self_test(entry, program)
     contract = promised(entry, manifest)
@@ -132,7 +145,7 @@ def _verify_entry(
         entry.output_max > each.input_max for each in manifest.functions if each.op not in (SELF_TEST, *WIDE)
     ):
         return Verdict(entry.symbol, "unknown", "its contract is too weak: some results are too large to be operands")
-    return judge(program, stages, specification)
+    return judge(program, stages, Convention(program.architecture, specification))
 
 
 def _disagreement(own: Contract, listed: Contract, entry: FunctionEntry) -> str:
@@ -145,8 +158,8 @@ def _disagreement(own: Contract, listed: Contract, entry: FunctionEntry) -> str:
 
 
 def _run_self_test(entry: FunctionEntry, program: Program) -> Verdict:
-    if entry.proof != "tested" or entry.symbol not in program.image.functions:
-        return Verdict(entry.symbol, "unknown", "the manifest should list a self-test that exists, as tested")
+    if entry.proof != "tested" or not entry.symbol.endswith(SELF_TEST):
+        return Verdict(entry.symbol, "unknown", "the manifest should list the self-test, and nothing else, as tested")
     outcome = program.architecture.emulator(program.image).call(entry.symbol, [], {})
     if outcome.fault or outcome.registers[program.architecture.result]:
         return Verdict(entry.symbol, "refuted", outcome.fault or "the self-test fails")

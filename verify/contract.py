@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import re
 import tomllib
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, ValidationError
 
 from .errors import InputError
-from .expressions import parse_number
+from .expressions import MAX_BITS, parse_number
 from .statement import Statement
 
 
 def _integer(value: object) -> object:
+    if isinstance(value, bool | float):
+        raise ValueError('write an integer, or an expression in quotes such as "2^255 - 19"')
+    if isinstance(value, int) and value.bit_length() > MAX_BITS:
+        raise ValueError(f"the number has more than {MAX_BITS} bits")
     return parse_number(value) if isinstance(value, str) else value
 
 
@@ -66,10 +70,22 @@ def explain(error: ValidationError) -> str:
     return f"{key}: {first['msg'].removeprefix('Value error, ')}" if key else first["msg"]
 
 
+Model = TypeVar("Model", bound=BaseModel)
+
+
 def parse_contract(text: str, source: str) -> Contract:
+    return validated(Contract, parse_toml(text, source), source)
+
+
+def parse_toml(text: str, source: str) -> dict[str, Any]:
     try:
-        return Contract.model_validate(tomllib.loads(text))
-    except tomllib.TOMLDecodeError as error:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{source} is not valid TOML: {error}") from None
+
+
+def validated(model: type[Model], data: object, source: str) -> Model:
+    try:
+        return model.model_validate(data)
     except ValidationError as error:
         raise InputError(f"{source}: {explain(error)}") from None

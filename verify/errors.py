@@ -1,4 +1,4 @@
-"""The two ways in which verification stops."""
+"""The ways in which verification stops."""
 
 from __future__ import annotations
 
@@ -17,3 +17,7 @@ class Unproved(Exception):
         """`file:line`."""
         self.guess = guess or {}
         """Values of symbols under which the goal may fail."""
+
+
+class Unsupported(Unproved):
+    """The code reaches something that the verifier has no model of, so a failed run would not refute it either."""

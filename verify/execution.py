@@ -2,43 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from .annotations import Claim, Hint, Invariant, Let
 from .architecture import RETURN
 from .claims import Number, Scope
+from .convention import Convention, Overlap
 from .errors import Unproved
 from .meaning import Steering
 from .program import Program
 from .prover.goals import Prover
 from .prover.poly import Value, join, terms_of
-from .specification import Parameter, Specification
+from .specification import Parameter
 from .stages import Stages
 from .state import Location, Region, State
 
-MAX_STEPS = 2_000_000
-Overlap = Mapping[str, str]
-"""For each pointer argument, the first argument that is the same buffer."""
-
-
-def overlaps(parameters: Sequence[Parameter]) -> Iterator[Overlap]:
-    """Every way for pointer arguments to be identical or disjoint, all disjoint first."""
-    if not parameters:
-        yield {}
-        return
-    *others, last = parameters
-    for overlap in overlaps(others):
-        if last.kind == "word":
-            yield overlap
-        else:
-            yield from ({**overlap, last.name: first} for first in (last.name, *dict.fromkeys(overlap.values())))
+MAX_STEPS = 200_000
+"""A stage counts as one step."""
+MAX_UNHINTED_STEPS = 30_000
 
 
 class Execution:
-    def __init__(self, program: Program, stages: Stages, specification: Specification, overlap: Overlap) -> None:
-        architecture = program.architecture
+    def __init__(self, program: Program, stages: Stages, convention: Convention, overlap: Overlap) -> None:
+        architecture, specification = program.architecture, convention.specification
+        self.convention = convention
         self.program, self.stages, self.specification, self.overlap = program, stages, specification, overlap
         self.prover = Prover()
         self.state = State(self.prover, program.image, architecture.width, architecture.stack_pointer)
@@ -50,9 +39,9 @@ class Execution:
         self._arguments: dict[str, Sequence[Value]] = {}
 
     def prove(self) -> None:
-        architecture, contract, state = self.program.architecture, self.specification.contract, self.state
+        contract, state = self.specification.contract, self.state
         self._set_up()
-        on_entry = {name: state.read(name) for name in architecture.callee_saved}
+        on_entry = {name: state.read(name) for name in self.convention.preserved}
         state.forbidden = frozenset(contract.reserved)
         self._run(self.program.image.functions[contract.symbol].address)
         state.forbidden = frozenset()
@@ -92,12 +81,12 @@ class Execution:
             first: self._buffer([each for each in parameters if self.overlap.get(each.name) == first])
             for first in dict.fromkeys(self.overlap.values())
         }
-        for each, register in zip(parameters, architecture.arguments):
-            if each.kind == "word":
-                state.write(register, self.prover.unknown(each.maximum))
-                self._arguments[each.name] = [state.read(register)]
-                continue
-            state.write(register, pointers[self.overlap[each.name]])
+        for each in parameters:
+            registers = self.convention.places[each.name]
+            if each.name in self.overlap:
+                state.write(registers[0], pointers[self.overlap[each.name]])
+            elif each.is_read:
+                state.values.update(zip(registers, self._unknown_words(each)))
             if each.is_read:
                 self._arguments[each.name] = self._contents(each)
         self.specification.start(self, self._arguments)
@@ -105,7 +94,7 @@ class Execution:
     def _buffer(self, users: Sequence[Parameter]) -> Value:
         """A pointer to memory that all these arguments share."""
         state = self.state
-        alignment = state.size if any(each.kind == "number" for each in users) else 1
+        alignment = state.size if any(each.kind == "number" for each in users) else self.convention.byte_alignment
         region = Region(" = ".join(each.name for each in users), alignment, max(each.size for each in users))
         region.writable = any(each.is_written for each in users)
         self._regions |= dict.fromkeys((each.name for each in users), region)
@@ -123,6 +112,8 @@ class Execution:
         return [join(units[i : i + width // unit], unit) for i in range(0, len(units), width // unit)]
 
     def _contents(self, parameter: Parameter) -> list[Value]:
+        if parameter.name not in self.overlap:
+            return [self.state.unsigned(register) for register in self.convention.places[parameter.name]]
         state, region = self.state, self._regions[parameter.name]
         offsets = range(0, parameter.size, state.size)
         return [
@@ -132,8 +123,8 @@ class Execution:
     # Running
 
     def _run(self, address: int) -> None:
-        hints = self.program.annotations.before
-        for _ in range(MAX_STEPS):
+        hints, last_claim = self.program.annotations.before, 0
+        for step in range(MAX_STEPS):
             if address == RETURN:
                 if self.scope.pending:
                     raise Unproved(
@@ -142,6 +133,11 @@ class Execution:
                     )
                 return
             claims = tuple(claim for hint in hints.get(address, ()) if (claim := self._take(hint)))
+            last_claim = step if claims else last_claim
+            if step - last_claim > MAX_UNHINTED_STEPS:
+                raise Unproved(
+                    f"it runs {MAX_UNHINTED_STEPS:,} instructions with no return or claim", self.prover.where
+                )
             if claims and self.specification.repeats:
                 address, numbers = self.stages.run(address, claims, self.state, self.scope)
                 for claim, number in zip(claims, numbers):
@@ -152,7 +148,7 @@ class Execution:
             address = self.program.step(address, self.state, self.scope)
             while self.scope.pending and self.scope.is_complete:
                 self._introduce(*self.scope.prove_next())
-        raise Unproved(f"it does not return within {MAX_STEPS} instructions", self.prover.where)
+        raise Unproved(f"it does not return within {MAX_STEPS:,} instructions", self.prover.where)
 
     def _take(self, hint: Hint) -> Claim | None:
         """Act on a hint, unless it is a claim about words that are still to come."""

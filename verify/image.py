@@ -9,10 +9,11 @@ from io import BytesIO
 from pathlib import PurePath
 from typing import Any
 
+from elftools.common.exceptions import ELFError
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
-from .errors import Unproved
+from .errors import InputError, Unproved, Unsupported
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,13 @@ class Segment:
 
 class Image:
     def __init__(self, elf: bytes) -> None:
-        self._elf: Any = ELFFile(BytesIO(elf))
+        try:
+            self._elf: Any = ELFFile(BytesIO(elf))
+            symbols: Any = self._elf.get_section_by_name(".symtab")
+        except ELFError as error:
+            raise InputError(f"the image is not an ELF file: {error}") from None
+        if not symbols or self._elf["e_type"] != "ET_EXEC" or not self._elf.little_endian:
+            raise InputError("the image has to be a linked little-endian executable that still has its symbols")
         loaded = [
             each for each in self._elf.iter_sections() if each["sh_flags"] & SH_FLAGS.SHF_ALLOC and each["sh_size"]
         ]
@@ -39,16 +46,34 @@ class Image:
             Segment(each["sh_addr"], each.data(), bool(each["sh_flags"] & SH_FLAGS.SHF_WRITE)) for each in loaded
         ]
         self.flash = sum(each["sh_size"] for each in loaded if each["sh_type"] != "SHT_NOBITS")
-        symbols: Any = self._elf.get_section_by_name(".symtab")
+        defined = [each for each in symbols.iter_symbols() if each["st_shndx"] != "SHN_UNDEF"]
         self.functions = {
-            # Arm marks a Thumb function in bit 0 of its address.
             each.name: Function(each["st_value"] & ~1, each["st_size"], each["st_info"]["bind"] != "STB_LOCAL")
-            for each in symbols.iter_symbols()
-            if each["st_info"]["type"] == "STT_FUNC"
+            for each in defined
+            # Arm marks a Thumb function in bit 0 of its address. A call to any other would fault.
+            if each["st_info"]["type"] == "STT_FUNC" and each["st_value"] & 1
         }
+        self._labels = {each.name: each["st_value"] for each in defined if each["st_info"]["type"] == "STT_NOTYPE"}
+        relocations: Any = self._elf.iter_sections("SHT_REL")
+        self._unresolved = {
+            each["r_offset"] + i: symbol.name
+            for section in relocations
+            if self._elf.get_section(section["sh_info"])["sh_flags"] & SH_FLAGS.SHF_ALLOC
+            for each in section.iter_relocations()
+            if (symbol := symbols.get_symbol(each["r_info_sym"])).name and symbol["st_shndx"] == "SHN_UNDEF"
+            for i in range(4)
+        }
+        """The bytes that depend on a symbol which only some other link will give a value."""
+
+    def take_as_function(self, label: str) -> None:
+        """Hand-written code does not always give its functions a type."""
+        if label in self._labels:
+            self.functions.setdefault(label, Function(self._labels[label] & ~1, 0, True))
 
     def read(self, address: int, size: int) -> bytes:
         """Up to `size` bytes of code or constants."""
+        if address in self._unresolved:
+            raise Unsupported(f"uses {self._unresolved[address]}, which the code does not define")
         for segment in self.segments:
             if not segment.writable and 0 <= address - segment.address < len(segment.data):
                 return segment.data[address - segment.address :][:size]
@@ -58,19 +83,20 @@ class Image:
         data = self.read(address, size)
         if len(data) < size or address % size:
             raise Unproved(f"reads a constant at {address:#x} that is unaligned or incomplete")
+        self.read(address + size - 1, 1)
         return int.from_bytes(data, "little")
 
     @cached_property
     def lines(self) -> dict[int, tuple[str, int]]:
         """The file name and line that start at each address, by rising address."""
         found = {}
-        dwarf = self._elf.get_dwarf_info() if self._elf.has_dwarf_info() else None
+        dwarf = self._elf.get_dwarf_info(relocate_dwarf_sections=False) if self._elf.has_dwarf_info() else None
         for unit in dwarf.iter_CUs() if dwarf else []:
             program = dwarf.line_program_for_CU(unit) if dwarf else None
             for entry in program.get_entries() if program else []:
                 if program and entry.state and not entry.state.end_sequence:
                     file = program["file_entry"][entry.state.file - (program["version"] < 5)]
-                    found[entry.state.address] = PurePath(file.name.decode()).name, entry.state.line
+                    found[entry.state.address] = PurePath(file.name.decode(errors="replace")).name, entry.state.line
         return dict(sorted(found.items()))
 
     @cached_property

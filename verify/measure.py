@@ -9,6 +9,7 @@ from pathlib import Path
 
 from .architecture import Architecture, Timing
 from .check import SELF_TEST, promised
+from .convention import Convention
 from .errors import Unproved
 from .image import Image
 from .manifest import FunctionEntry, Manifest
@@ -56,7 +57,7 @@ def _time(architecture: Architecture, image: Image, entry: FunctionEntry, manife
         outcome = architecture.emulator(image).call(entry.symbol, [], {}, timed=True)
         failure = outcome.fault or ("it reports a failure" if outcome.registers[architecture.result] else "")
     else:
-        replay = Replay(architecture, image, specification_of(promised(entry, manifest)))
+        replay = Replay(image, Convention(architecture, specification_of(promised(entry, manifest))))
         outcome, failure = replay.call(replay.random_inputs(), replay.disjoint, replay.random_registers(), timed=True)
         if not failure and (found := replay.find_failure(trials=TRIALS)):
             failure = found.failure

@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+from functools import cache
+
+from sympy import isprime
+
 from .architecture import Architecture
 from .contract import Contract
 from .errors import InputError
+from .expressions import describe_number
 from .formula import StatedFormula
 from .operations import OPERATIONS, WIDE, FieldOperation, Inversion, SquareRoot
 from .rfc7748 import CURVES, Ladder
@@ -20,6 +25,8 @@ SPECIFICATIONS: dict[str, type[FieldOperation] | type[Ladder] | type[StatedFormu
     **{name + suffix: Ladder for name in CURVES for suffix in ("", "-public")},
 }
 
+_is_prime = cache(isprime)
+
 
 def architecture_of(target: str) -> Architecture:
     if target not in ARCHITECTURES:
@@ -33,6 +40,8 @@ def specification_of(contract: Contract) -> Specification:
         raise InputError(f"unknown operation {contract.op!r}. Choose from: {', '.join(SPECIFICATIONS)}")
     if unknown := [name for name in contract.reserved if name not in architecture.registers]:
         raise InputError(f"{contract.target} has no register {unknown[0]} to reserve")
-    if contract.op not in WIDE and (contract.prime < 3 or contract.prime % 2 == 0):
-        raise InputError(f"{contract.op} needs a prime that is odd, and at least 3")
+    if contract.op not in WIDE and (contract.prime < 3 or not _is_prime(contract.prime)):
+        raise InputError(f"{contract.op} needs an odd prime, and {describe_number(contract.prime)} is not one")
+    if not contract.input_max:
+        raise InputError(f"{contract.op} needs an input_max above 0")
     return SPECIFICATIONS[contract.op](contract, architecture.width)

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, cycle, islice
 
-from .architecture import Architecture, Outcome
-from .execution import Overlap, overlaps
+from .architecture import Outcome
+from .convention import Convention, Overlap
 from .image import Image
-from .specification import Parameter, Specification
+from .specification import Parameter
 
 TRIALS = {False: 3000, True: 60}
 """How many inputs to try, by whether the function is a long one."""
@@ -29,12 +29,13 @@ class Counterexample:
 
 
 class Replay:
-    def __init__(self, architecture: Architecture, image: Image, specification: Specification) -> None:
-        self.architecture, self.specification = architecture, specification
-        self.emulator = architecture.emulator(image)
-        self.parameters = specification.parameters
+    def __init__(self, image: Image, convention: Convention) -> None:
+        self.convention = convention
+        self.architecture, self.specification = convention.architecture, convention.specification
+        self.emulator = self.architecture.emulator(image)
+        self.parameters = self.specification.parameters
         self.random = random.Random(0)
-        self.disjoint = next(overlaps(self.parameters))
+        self.disjoint = convention.overlaps[0]
 
     def call(
         self, inputs: Mapping[str, int], overlap: Overlap, others: Mapping[str, int], timed: bool = False
@@ -42,20 +43,24 @@ class Replay:
         """The outcome, and what is wrong with it, if anything."""
         firsts, registers = list(dict.fromkeys(overlap.values())), dict(others)
         buffers = [self._buffer(first, inputs, overlap) for first in firsts]
-        for each, register in zip(self.parameters, self.architecture.arguments):
-            is_word = each.kind == "word"
-            registers[register] = (
-                inputs[each.name] if is_word else self.emulator.address_of(firsts.index(overlap[each.name]))
-            )
+        places, width = self.convention.places, self.architecture.width
+        for each in self.parameters:
+            if each.name in overlap:
+                registers[places[each.name][0]] = self.emulator.address_of(firsts.index(overlap[each.name]))
+            elif each.is_read:
+                words = (inputs[each.name] >> shift for shift in range(0, 8 * each.size, width))
+                registers.update(zip(places[each.name], (word % (1 << width) for word in words)))
         outcome = self.emulator.call(self.specification.contract.symbol, buffers, registers, timed)
         after = {name: outcome.buffers[firsts.index(first)] for name, first in overlap.items()}
         outputs = {
             each.name: int.from_bytes(after[each.name][: each.size], "little")
+            if each.name in overlap
+            else sum(outcome.registers[name] << width * i for i, name in enumerate(places[each.name]))
             for each in self.parameters
             if each.is_written
         }
-        written = {overlap[name] for name in outputs}
-        kept = [*self.architecture.callee_saved, *self.specification.contract.reserved]
+        written = {overlap.get(name) for name in outputs}
+        kept = [*self.convention.preserved, *self.specification.contract.reserved]
         failures = chain(
             [outcome.fault],
             (
@@ -86,13 +91,14 @@ class Replay:
         return {
             name: self.random.getrandbits(1 if name.isupper() else self.architecture.width)
             for name in self.architecture.registers
+            if name != self.architecture.link_register
         }
 
     def find_failure(
         self, guesses: Sequence[tuple[Mapping[str, int], Overlap]] = (), trials: int | None = None
     ) -> Counterexample | None:
         """Try the prover's guesses, then random inputs, then inputs made of extreme words."""
-        drawn = zip(self._candidates(), cycle([self.disjoint] * 4 + list(overlaps(self.parameters))))
+        drawn = zip(self._candidates(), cycle([self.disjoint] * 4 + self.convention.overlaps))
         for values, overlap in chain(guesses, islice(drawn, trials or TRIALS[self.specification.repeats])):
             inputs, registers = self._consistent(values, overlap), self.random_registers()
             if failure := self.call(inputs, overlap, registers)[1]:

@@ -18,9 +18,9 @@ from .errors import Unproved
 from .program import Program
 from .prover.goals import Prover
 from .prover.poly import Poly, Value, as_affine, symbols_of
-from .state import Lazy, Location, ReturnAddress, State
+from .state import Lazy, Location, State
 
-MAX_STEPS = 200_000
+MAX_STEPS = 50_000
 
 Form = int | tuple[int, int, int] | None
 """A value apart from its prover: a constant; (position in a `Dictionary`, factor, constant); or anything."""
@@ -41,7 +41,7 @@ class Dictionary:
         return tuple(map(self.form, values))
 
     def form(self, value: Value | Lazy) -> Form:
-        if callable(value) or isinstance(value, ReturnAddress):
+        if callable(value):
             return None
         if isinstance(value, int):
             return value
@@ -63,6 +63,8 @@ class Summary:
     leaves: dict[Location, Form]
     copies: dict[Location, Location]
     """Places that end up with what another place held at the start."""
+    retagged: list[str]
+    """The names that it gives to bits of its own."""
     exit: int
 
 
@@ -134,12 +136,17 @@ class Stages:
         if not summary:
             inner = _Inner(state, theirs)
             known.append(summary := self._prove(address, claims, inner, _inner_scope(inner, scope, bit_forms, shapes)))
+        # The claims were proved with the stage's own bits, so outside they must not be read with others.
+        scope.bits |= {name: state.prover.unknown(1) for name in summary.retagged}
         return summary.exit, _apply(summary, claims, state, theirs)
 
     def _prove(self, address: int, claims: tuple[Claim, ...], inner: _Inner, scope: Scope) -> Summary:
         for claim in claims:
             scope.declare(claim)
+        retagged: list[str] = []
         for _ in range(MAX_STEPS):
+            tags = self.program.annotations.tags.get(address, [])
+            retagged += [name for names in tags for name, index in names if index is None]
             address = self.program.step(address, inner, scope)
             if scope.is_complete or address in self.program.annotations.before:
                 break
@@ -158,7 +165,7 @@ class Stages:
             if not callable(value) and value in inner.origins
         }
         leaves = {place: inner.ours.form(value) for place, value in final.items() if place not in copies}
-        return Summary(inner.needs, maxima, leaves, copies, address)
+        return Summary(inner.needs, maxima, leaves, copies, retagged, address)
 
 
 def _inner_scope(

@@ -32,10 +32,6 @@ Lazy = Callable[[], Value]
 """Most flags are never read, and computing one makes symbols."""
 
 
-class ReturnAddress(int):
-    """A constant that a call left, and on which a subroutine's effect does not depend."""
-
-
 class State:
     """Registers hold values congruent to their contents; flags hold 0 or 1."""
 
@@ -55,6 +51,16 @@ class State:
         """Whether an argument was used at an offset where another had been written."""
         self.conditions: list[str] = []
         """The conditions of the next instructions, for instruction sets that have such a prefix."""
+        self._links: dict[int, Poly] = {}
+        self.returns: dict[Value, int] = {}
+        """Where a jump to each return address leads."""
+
+    def return_address(self, target: int) -> Poly:
+        """What a call leaves behind. As a number it is unknown, because it depends on who calls, and from where."""
+        if target not in self._links:
+            self._links[target] = self.prover.unknown((1 << self.width) - 1, secret=False)
+            self.returns[self._links[target]] = target
+        return self._links[target]
 
     def pointer_to(self, region: Region) -> Poly:
         base = self.prover.unknown((1 << self.width) - 1, secret=False)
@@ -66,8 +72,12 @@ class State:
         maximum = 1 if isinstance(location, str) and location.isupper() else (1 << self.width) - 1
         return lambda: self.prover.unknown(maximum, secret)
 
+    def may_be_secret(self, held: Value | Lazy) -> bool:
+        return self.prover.is_secret(held() if callable(held) else held)
+
     def missing(self, location: Location) -> Value:
-        assert not isinstance(location, str)
+        if isinstance(location, str):
+            raise Unproved(f"uses {location}, which holds no value that the proof follows")
         raise Unproved(f"reads {location[0].name} at offset {location[1]}, where nothing has been stored")
 
     def read(self, location: Location) -> Value:
@@ -102,6 +112,15 @@ class State:
             return None
         half = 1 << self.width - 1
         return self.regions[affine[0]], (affine[2] + half) % (2 * half) - half
+
+    def distance(self, x: Value, y: Value) -> int | None:
+        """x - y, if both point into one argument or into the frame, or just past it. No object wraps around."""
+        first, second = self.pointee(x), self.pointee(y)
+        if not (first and second and first[0] is second[0]):
+            return None
+        lowest = -self.depth if first[0] is STACK else 0
+        inside = all(lowest <= offset <= region.size for region, offset in (first, second))
+        return first[1] - second[1] if inside else None
 
     def _move_stack_pointer(self, value: Value) -> None:
         region, offset = self.pointee(value) or (None, 0)
@@ -152,7 +171,8 @@ class State:
         at, location = offset % self.size, (region, offset - offset % self.size)
         if size < self.size:
             if location not in self.values:
-                self.values[location] = self.released.get(location) or self.garbage(location, secret=False)
+                # The other bytes may still be what was left there, or an interrupt may have changed them.
+                self.values[location] = self.garbage(location, self.may_be_secret(self.released.get(location, 0)))
             pieces = [self.prover.field(self.read(location), 8 * i, 8) for i in range(self.size)]
             pieces[at : at + size] = [self.prover.unsigned(value, 8 * size)] + [0] * (size - 1)
             value = join(pieces, 8)

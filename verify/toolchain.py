@@ -1,38 +1,70 @@
-"""The built-in assembler, compiler and linker: the clang and lld that the `ziglang` package carries."""
+"""Builds code. The built-in assembler, compiler and linker are the clang and lld of the `ziglang` package."""
 
 from __future__ import annotations
 
+import re
+import shutil
 import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import ziglang
 
 from .architecture import Architecture
-from .errors import Unproved
+from .errors import InputError, Unproved
 from .image import Image
 
 _HOME = Path(ziglang.__file__).parent
 _CLANG, _LLD = [str(_HOME / "zig"), "clang"], [str(_HOME / "zig"), "ld.lld"]
-_C_FLAGS = [
-    "-std=c99",
-    "-O2",
-    "-Wall",
-    "-Wextra",
-    "-Werror",
-    "-ffreestanding",
-    "-isystem",
-    str(_HOME / "lib" / "include"),
-]
+_C_FLAGS = ["-std=c99", "-O2", "-Wall", "-Wextra", "-Werror", "-ffreestanding"]
 _C_FLAGS += ["-ffunction-sections", "-fdata-sections", "-fomit-frame-pointer", "-fno-unwind-tables"]
+TOOLCHAINS = ("built-in", "gnu")
+TIME_LIMIT = 120
+"""Seconds for one run of a tool. A macro can make an assembler run for ever."""
 
 _SCRIPT = """SECTIONS {
   .text 0x10000 : { *(.text .text.*) *(.rodata .rodata.*) }
   .data 0x20000000 : { *(.data .data.* .bss .bss.* COMMON) }
   /DISCARD/ : { *(.ARM.exidx*) }
 }"""
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    """How to turn source files into objects."""
+
+    name: str = "built-in"
+    """`built-in`, or `gnu` for the target's GCC on the PATH."""
+    includes: Sequence[str | PathLike[str]] = ()
+    """Folders to search for `#include` and `.include`."""
+    defines: Sequence[str] = ()
+    """Macros, each as `NAME` or `NAME=VALUE`."""
+
+    def compiler(self, architecture: Architecture, reserved: Sequence[str]) -> list[str]:
+        """The command and its flags. Raises `InputError` if it cannot be run as asked."""
+        name = self.name.strip().lower()
+        if name not in TOOLCHAINS:
+            raise InputError(f"unknown toolchain {self.name!r}. Choose from: {', '.join(TOOLCHAINS)}")
+        if name == "built-in":
+            headers = ["-isystem", str(_HOME / "lib" / "include")]
+            return [*_CLANG, *architecture.clang_flags, *headers, *architecture.reserving(reserved), *self._flags()]
+        if not shutil.which(program := architecture.gnu_compiler[0]):
+            raise InputError(f"the gnu toolchain needs {program} on the PATH. Install it, or use the built-in one")
+        return [*architecture.gnu_compiler, *(f"-ffixed-{each}" for each in reserved), *self._flags()]
+
+    def _flags(self) -> list[str]:
+        if missing := [each for each in self.includes if not Path(each).is_dir()]:
+            raise InputError(f"the include folder {missing[0]} does not exist")
+        if bad := [each for each in self.defines if not re.fullmatch(r"[A-Za-z_]\w*(\([\w, .]*\))?(=.*)?", each)]:
+            raise InputError(f"cannot define {bad[0]!r}. Write NAME or NAME=VALUE")
+        return [f"-I{Path(each).resolve()}" for each in self.includes] + [f"-D{each}" for each in self.defines]
+
+
+BUILT_IN = Toolchain()
 
 
 class Build:
@@ -42,40 +74,45 @@ class Build:
         self._folder, self._objects = folder, objects
         (folder / "link.ld").write_text(_SCRIPT)
 
-    def link(self, only: str | None = None) -> Image:
-        """Everything, or `only` one function and what it uses."""
-        roots = ["--gc-sections", f"--entry={only}"] if only else ["--entry=0"]
-        _run([*_LLD, "-T", "link.ld", *roots, *self._objects, "-o", "image.elf"], self._folder)
+    def link(self, only: str | None = None, partial: bool = False) -> Image:
+        """Everything, or `only` one function and what it uses. A `partial` image may lack some symbols."""
+        flags = ["--gc-sections", f"--entry={only}"] if only else ["--entry=0"]
+        flags += ["--unresolved-symbols=ignore-all"] * partial
+        # The relocations tell the image which of its bytes stand for a symbol that nothing defines.
+        _run([*_LLD, "-T", "link.ld", "--emit-relocs", *flags, *self._objects, "-o", "image.elf"], self._folder)
         return Image((self._folder / "image.elf").read_bytes())
 
 
 @contextmanager
-def build(architecture: Architecture, sources: Sequence[Path], reserved: Sequence[str] = ()) -> Iterator[Build]:
+def build(
+    architecture: Architecture, sources: Sequence[Path], reserved: Sequence[str] = (), toolchain: Toolchain = BUILT_IN
+) -> Iterator[Build]:
     """Assemble and compile the `.S` and `.c` files among `sources`. Raises `Unproved` if one does not build."""
+    compiler = toolchain.compiler(architecture, reserved)
     with TemporaryDirectory(prefix="limbsmith-") as scratch:
         objects: list[str] = []
-        for source in (each.resolve() for each in sources if each.suffix != ".h"):
-            is_c = source.suffix == ".c"
-            flags = [*_C_FLAGS, *architecture.reserving(reserved)] if is_c else ["-x", "assembler-with-cpp"]
+        for source in (each.absolute() for each in sources if each.suffix != ".h"):
+            flags = _C_FLAGS if source.suffix == ".c" else ["-x", "assembler-with-cpp"]
             objects.append(str(Path(scratch, f"{len(objects)}.o")))
-            _run(
-                [
-                    *_CLANG,
-                    *architecture.clang_flags,
-                    "-gdwarf-4",
-                    *flags,
-                    "-c",
-                    f"./{source.name}",
-                    "-o",
-                    objects[-1],
-                ],
-                source.parent,
-            )
+            _run([*compiler, "-gdwarf-4", *flags, "-c", f"./{source.name}", "-o", objects[-1]], source.parent)
         yield Build(Path(scratch), objects)
 
 
 def _run(command: list[str], folder: Path) -> None:
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace", check=False)
+    try:
+        done = subprocess.run(
+            command,
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            check=False,
+            timeout=TIME_LIMIT,
+        )
+    except subprocess.TimeoutExpired:
+        raise Unproved(f"does not build within {TIME_LIMIT} seconds") from None
     if done.returncode:
-        first = next((line for line in done.stderr.splitlines() if "error" in line), done.stderr.strip())
-        raise Unproved(f"does not build: {first.removeprefix('./')}")
+        first = next((line for line in done.stderr.splitlines() if "error:" in line.lower()), done.stderr.strip())
+        place = re.fullmatch(r"(?:\./)?(.+?:\d+):(?:\d+:)? (?:fatal )?error: (.*)", first, re.IGNORECASE)
+        raise Unproved(f"does not build: {place[2] if place else first}", place[1] if place else "")

@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
-from .errors import Unproved
-from .execution import Execution, overlaps
+from .convention import Convention
+from .errors import Unproved, Unsupported
+from .execution import Execution
 from .program import Program
 from .replay import Counterexample, Replay
-from .specification import Specification
 from .stages import Stages
 
 
@@ -24,35 +24,41 @@ class Verdict:
     """`file:line` of the instructions that differ from those generated."""
     counterexample: Counterexample | None = None
     assumes: list[str] = field(default_factory=list)
+    terms: list[str] = field(default_factory=list)
+    """For a single file, its contract in words, with the defaults filled in."""
 
     @property
     def passed(self) -> bool:
         return self.status in ("proved", "tested")
 
 
-def judge(program: Program, stages: Stages, specification: Specification) -> Verdict:
+def judge(program: Program, stages: Stages, convention: Convention) -> Verdict:
+    specification = convention.specification
     symbol = specification.contract.symbol
     if symbol not in program.image.functions:
         return Verdict(symbol, "unknown", "the code defines no function of that name")
     if weakness := specification.weakness():
         return Verdict(symbol, "unknown", f"its contract is too weak: {weakness}")
-    for overlap in overlaps(specification.parameters):
-        execution = Execution(program, stages, specification, overlap)
+    for overlap in convention.overlaps:
+        execution = Execution(program, stages, convention, overlap)
         try:
             execution.prove()
+        except Unsupported as error:
+            return Verdict(symbol, "unknown", error.reason, error.where)
         except Unproved as error:
-            guesses = [(execution.guessed_inputs(error.guess), overlap)] if error.guess else []
-            found = Replay(program.architecture, program.image, specification).find_failure(guesses)
-            shared = "".join(f"with {name} = {first}, " for name, first in overlap.items() if name != first)
-            return Verdict(
-                symbol,
-                "refuted" if found else "unknown",
-                shared + error.reason,
-                error.where,
-                counterexample=found,
-            )
+            return _look_for_failure(execution, error)
+        except RecursionError:
+            return _look_for_failure(execution, Unproved("a value is nested too deeply", execution.prover.where))
         # If no argument is used at an offset where another has been written, the run with disjoint
         # arguments is also the run with identical ones.
-        if not execution.state.order_matters and overlap == next(overlaps(specification.parameters)):
+        if not execution.state.order_matters and overlap == convention.overlaps[0]:
             break
     return Verdict(symbol, "proved", assumes=list(specification.assumes))
+
+
+def _look_for_failure(execution: Execution, error: Unproved) -> Verdict:
+    guesses = [(execution.guessed_inputs(error.guess), execution.overlap)] if error.guess else []
+    found = Replay(execution.program.image, execution.convention).find_failure(guesses)
+    shared = "".join(f"with {name} = {first}, " for name, first in execution.overlap.items() if name != first)
+    symbol = execution.specification.contract.symbol
+    return Verdict(symbol, "refuted" if found else "unknown", shared + error.reason, error.where, counterexample=found)

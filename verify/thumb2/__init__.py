@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from ..architecture import RETURN, Architecture
 from ..costs import InstructionCost
 from ..image import Image
-from ..state import ReturnAddress, State
+from ..state import State
 from .costs import instruction_costs
-from .decode import decode
+from .decode import ALIASES, decode
 from .emulator import FLAG_BITS, REGISTERS, Emulator
 from .semantics import Instruction
 
@@ -19,8 +19,11 @@ class CortexM4(Architecture):
     width = 32
     model = "Cortex-M4 with no wait states"
     clang_flags = ("--target=thumbv7em-none-eabi", "-mcpu=cortex-m4", "-mfloat-abi=soft")
+    gnu_compiler = ("arm-none-eabi-gcc", "-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=soft")
     registers = (*(name for name in REGISTERS if name != "sp"), *FLAG_BITS)
+    aliases = ALIASES | {"r13": "sp", "r14": "lr", "r15": "pc"}
     stack_pointer = "sp"
+    link_register = "lr"
     arguments = ("r0", "r1", "r2", "r3")
     result = "r0"
     callee_saved = (*(f"r{i}" for i in range(4, 12)), *(f"s{i}" for i in range(16, 32)))
@@ -30,7 +33,7 @@ class CortexM4(Architecture):
         return ["-ffixed-r9"] if "r9" in registers else []
 
     def enter(self, state: State) -> None:
-        state.write("lr", ReturnAddress(RETURN | 1))
+        state.write("lr", state.return_address(RETURN))
 
     def decode(self, image: Image, address: int) -> Instruction:
         return Instruction(decode(image.read(address, 4), address))

@@ -14,8 +14,8 @@ CONDITIONS = ("eq", "ne", "hs", "lo", "mi", "pl", "vs", "vc", "hi", "ls", "ge", 
 FLAG_SETTERS = {"add", "adc", "sub", "sbc", "rsb", "and", "orr", "eor", "bic", "orn", "mov", "mvn", "mul"}
 FLAG_SETTERS |= {"lsl", "lsr", "asr", "ror", "rrx"}
 
-_ALIASES = {"sb": "r9", "sl": "r10", "fp": "r11", "ip": "r12"}
-_REGISTER = r"(?:[rsd]\d+|sp|lr|pc)"
+ALIASES = {"sb": "r9", "sl": "r10", "fp": "r11", "ip": "r12"}
+_REGISTER = r"(?:[rs]\d+|sp|lr|pc)"
 _NUMBER = r"#(-?(?:0x[0-9a-f]+|\d+))"
 _MEMORY = rf"\[({_REGISTER})(?:, {_NUMBER}|, ({_REGISTER})(?:, lsl #(\d))?)?\](!)?(?:, {_NUMBER})?"
 
@@ -65,8 +65,8 @@ def decode(code: bytes, address: int) -> Decoded:
         # Capstone would carry an IT block over to whatever it is asked next.
         return _if_then(first, address)
     for _, size, mnemonic, operands in _capstone().disasm_lite(code, address, 1):
-        name, sets_flags, condition = _split_mnemonic(mnemonic.removesuffix(".w"))
-        parsed = _operands(name, re.sub(r"\b(sb|sl|fp|ip)\b", lambda match: _ALIASES[match[0]], operands))
+        name, sets_flags, condition = _split_mnemonic(mnemonic.removesuffix(".w").removesuffix(".f32"))
+        parsed = _operands(name, _plain_registers(operands))
         name = {"push": "stmdb", "pop": "ldm"}.get(name, name)
         return Decoded(
             address,
@@ -79,6 +79,12 @@ def decode(code: bytes, address: int) -> Decoded:
             parsed is not None,
         )
     raise Unproved(f"the bytes {code.hex(' ', 2)} are not an instruction")
+
+
+def _plain_registers(text: str) -> str:
+    """Registers by their numbers, and each double as its two singles."""
+    text = re.sub(r"\b(sb|sl|fp|ip)\b", lambda match: ALIASES[match[0]], text)
+    return re.sub(r"\bd(\d+)\b", lambda match: f"s{2 * int(match[1])}, s{2 * int(match[1]) + 1}", text)
 
 
 def _if_then(halfword: int, address: int) -> Decoded:
@@ -100,7 +106,7 @@ def _split_mnemonic(mnemonic: str) -> tuple[str, bool, str]:
 def _operands(name: str, text: str) -> tuple[Operand, ...] | None:
     if listed := re.fullmatch(rf"(?:({_REGISTER})(!)?, )?\{{({_REGISTER}(?:, {_REGISTER})*)\}}", text):
         registers = listed[3].split(", ")
-        size = sum(8 if each[0] == "d" else 4 for each in registers) * (-1 if name.endswith(("db", "push")) else 1)
+        size = 4 * len(registers) * (-1 if name.endswith(("db", "push")) else 1)
         moves = listed[2] or not listed[1]
         return Memory(listed[1] or "sp", min(size, 0), step=size if moves else None), *registers
     found: list[Operand] = []

@@ -10,10 +10,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
-from ..errors import Unproved
-from ..prover.poly import Value, join
+from ..architecture import RETURN
+from ..errors import Unproved, Unsupported
+from ..prover.poly import Value, join, terms_of
 from ..prover.words import BitOp
-from ..state import Lazy, ReturnAddress, State
+from ..state import Lazy, State
 from .decode import Decoded, Memory, Operand, Shifted
 
 WORD = 1 << 32
@@ -21,6 +22,8 @@ ONES = WORD - 1
 GE = ("GE0", "GE1", "GE2", "GE3")
 COMPARISONS = {"cmp": "sub", "cmn": "add", "tst": "and", "teq": "eor"}
 ACCESS_SIZES = {"": 4, "b": 1, "h": 2, "sb": 1, "sh": 2, "d": 4}
+MAX_TERMS = 256
+"""A longer sum in a register gets a name, so that a loop does not slow down as it goes."""
 
 
 @dataclass(frozen=True)
@@ -38,12 +41,16 @@ class Instruction:
             return []
         if name.startswith(("ldm", "vldm", "vpop")):
             return registers
+        if name in ("vldr", "vmov"):
+            return registers[: len(registers) // (2 if name == "vmov" else 1)]
         return registers[: 2 if name in ("umull", "umlal", "umaal", "smull", "smlal", "ldrd") else 1]
 
     def execute(self, state: State) -> int:
         decoded = self.decoded
+        if decoded.name in ("udiv", "sdiv"):
+            raise Unproved(f"`{decoded.text}` takes a time that depends on its operands")
         if decoded.name not in HANDLERS or not decoded.recognised:
-            raise Unproved(f"the instruction `{decoded.text}` is not supported")
+            raise Unsupported(f"the instruction `{decoded.text}` is not supported")
         step = _Step(decoded, state)
         if step.is_enabled():
             HANDLERS[decoded.name](step)
@@ -66,7 +73,7 @@ class _Step:
 
     def require(self, is_defined: bool) -> None:
         if not is_defined:
-            raise Unproved(f"this form of `{self.decoded.text}` is unpredictable or not supported")
+            raise Unsupported(f"this form of `{self.decoded.text}` is unpredictable or not supported")
 
     def is_enabled(self) -> bool:
         if self.condition in ("", "al"):
@@ -93,13 +100,15 @@ class _Step:
             return self.shifted(self.get(operand.register), operand.kind, operand.amount)
         if isinstance(operand, int):
             return operand % WORD
-        self.require(isinstance(operand, str) and operand != "pc" and operand[0] != "d" and (stack or operand != "sp"))
-        return self.state.read(str(operand))
+        return self.state.read(self._register(operand, stack))
 
     def put(self, operand: Operand, value: Value, stack: bool = False) -> None:
-        self.require(isinstance(operand, str) and operand != "pc" and operand[0] != "d" and (stack or operand != "sp"))
-        wraps = isinstance(value, int) and not 0 <= value < WORD
-        self.state.write(str(operand), self.unsigned(value) if wraps else value)
+        unwieldy = not 0 <= value < WORD if isinstance(value, int) else len(terms_of(value)) > MAX_TERMS
+        self.state.write(self._register(operand, stack), self.unsigned(value) if unwieldy else value)
+
+    def _register(self, operand: Operand, stack: bool) -> str:
+        self.require(isinstance(operand, str) and operand != "pc" and (stack or operand != "sp"))
+        return str(operand)
 
     def numbers(self, start: int) -> list[int]:
         found = [each for each in self.operands[start:] if isinstance(each, int)]
@@ -155,14 +164,26 @@ class _Step:
         if self.name not in COMPARISONS:
             self.put(destination, result, stack=self.name == "mov" and not self.sets_flags)
 
+    def finish_comparing(self, destination: Operand, distance: int) -> None:
+        if self.sets_flags:
+            self.set_sign_and_zero(distance)
+            self.state.write("C", int(distance >= 0))
+            self.state.write("V", self.state.garbage("V", secret=False))
+        if self.name not in COMPARISONS:
+            self.put(destination, distance)
+
     # Memory
+
+    @property
+    def literal_base(self) -> int:
+        return self.decoded.address + 4 & ~3
 
     def address(self, memory: Operand) -> Value:
         self.require(isinstance(memory, Memory))
         assert isinstance(memory, Memory)
         if memory.base == "pc":
             self.require(memory.step is None and not memory.index)
-            return (self.decoded.address + 4 & ~3) + memory.offset
+            return self.literal_base + memory.offset
         self.require(memory.step is None or memory.base not in self.operands)
         index = self.get(memory.index) * (1 << memory.scale) if memory.index else 0
         return self.get(memory.base, stack=True) + memory.offset + index
@@ -172,8 +193,13 @@ class _Step:
             self.put(memory.base, self.get(memory.base, stack=True) + memory.step, stack=True)
 
     def jump(self, target: Value) -> None:
+        self.require(not self.state.conditions)
+        if target in self.state.returns:
+            self.next = self.state.returns[target]
+            return
         address = self.state.public(target, "a branch target")
-        self.require(bool(address & 1) and not self.state.conditions)
+        if not address & 1 or address - 1 == RETURN:
+            raise Unproved(f"jumps to {address:#x}, which is neither Thumb code nor a return address")
         self.next = address - 1
 
 
@@ -194,9 +220,16 @@ def _handles(names: str) -> Callable[[Callable[[_Step], None]], None]:
 def _arithmetic(step: _Step) -> None:
     name = COMPARISONS.get(step.name, step.name).removesuffix("w")
     destination, first, second = step.binary()
+    if first == "pc" and step.name in ("addw", "subw"):
+        step.put(destination, step.literal_base + step.numbers(2)[0] * (1 if name == "add" else -1))
+        return
     on_stack = name in ("add", "sub") and "sp" in (first, second)
     x, y = step.get(first, on_stack), step.get(second, on_stack and step.decoded.size == 2)
     x, y = (y, x) if name == "rsb" else (x, y)
+    if name == "sub" and (distance := step.state.distance(x, y)) is not None:
+        # A loop may compare a pointer with the end of its array. Only V depends on where the array lies.
+        step.finish_comparing(destination, distance)
+        return
     subtracts = name in ("sub", "sbc", "rsb")
     carry = step.state.read("C") if name in ("adc", "sbc") else int(subtracts)
     result = x - y - 1 + carry if subtracts else x + y + carry
@@ -235,6 +268,9 @@ def _logical(step: _Step) -> None:
 def _move(step: _Step) -> None:
     destination, source = step.operands
     value = step.get(source, stack=step.name == "mov" and not step.sets_flags)
+    if step.operands == ("pc", "lr") and step.decoded.size == 2:
+        step.jump(value)
+        return
     step.finish_logical(destination, ONES - step.unsigned(value) if step.name == "mvn" else value, source)
 
 
@@ -245,7 +281,7 @@ def _move_top(step: _Step) -> None:
 
 @_handles("adr")
 def _address_of_label(step: _Step) -> None:
-    step.put(step.operands[0], (step.decoded.address + 4 & ~3) + step.numbers(1)[0])
+    step.put(step.operands[0], step.literal_base + step.numbers(1)[0])
 
 
 @_handles("lsl lsr asr ror rrx")
@@ -302,9 +338,17 @@ def _bytes(step: _Step, operand: Operand) -> list[Value]:
     return [step.prover.field(step.get(operand), 8 * i, 8) for i in range(4)]
 
 
-@_handles("rev")
+@_handles("rev rev16")
 def _reverse_bytes(step: _Step) -> None:
-    step.put(step.operands[0], join(_bytes(step, step.operands[1])[::-1], 8))
+    pieces = _bytes(step, step.operands[1])
+    step.put(step.operands[0], join([pieces[i ^ (3 if step.name == "rev" else 1)] for i in range(4)], 8))
+
+
+@_handles("pkhbt pkhtb")
+def _pack_halves(step: _Step) -> None:
+    destination, *sources = step.operands
+    bottom, top = map(step.get, sources if step.name == "pkhbt" else sources[::-1])
+    step.put(destination, join([step.prover.field(bottom, 0, 16), step.prover.field(top, 16, 16)], 16))
 
 
 @_handles("uadd8 usub8")
@@ -338,7 +382,7 @@ def _transfer_operands(step: _Step) -> tuple[Operand, list[Operand], int]:
     return step.operands[-1], [*step.operands[:-1]], ACCESS_SIZES[step.name.lstrip("v")[3:]]
 
 
-@_handles("ldr ldrb ldrh ldrsb ldrsh ldrd ldm ldmdb vldr vldmia vpop")
+@_handles("ldr ldrb ldrh ldrsb ldrsh ldrd ldm ldmdb vldr vldmia vldmdb vpop")
 def _load(step: _Step) -> None:
     memory, registers, size = _transfer_operands(step)
     step.require(len({*registers}) == len(registers) and not {"lr", "pc"} <= {*registers})
@@ -352,7 +396,7 @@ def _load(step: _Step) -> None:
             step.put(register, step.signed(value, 8 * size) if step.name.startswith("ldrs") else value)
 
 
-@_handles("str strb strh strd stm stmdb vstr vstmia vpush")
+@_handles("str strb strh strd stm stmdb vstr vstmia vstmdb vpush")
 def _store(step: _Step) -> None:
     memory, registers, size = _transfer_operands(step)
     address, values = step.address(memory), [step.get(register) for register in registers]
@@ -375,7 +419,7 @@ def _branch(step: _Step) -> None:
     (operand,) = step.operands
     target = operand | 1 if isinstance(operand, int) and step.name in ("b", "bl") else step.get(operand)
     if step.name in ("bl", "blx"):
-        step.state.write("lr", ReturnAddress(step.next | 1))
+        step.state.write("lr", step.state.return_address(step.next))
     step.jump(target)
 
 

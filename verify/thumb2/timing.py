@@ -44,7 +44,7 @@ def profile(decoded: Decoded) -> Profile:
         cycles = 2 if name == "vmov" and len(registers) > 2 else SLOW.get(name, 1)
         return Profile(decoded, "alu", cycles, 2 * ("pc" in results), nothing, results, nothing)
     unit = "store" if name.lstrip("v").startswith(("st", "push")) else "load"
-    words = sum(2 if each[0] == "d" else 1 for each in registers)
+    words = len(registers)
     if words > 1 or decoded.operands[0] is memory:
         unit, cycles = unit + "s", 1 + words
     else:

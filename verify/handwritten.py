@@ -1,0 +1,136 @@
+"""The contract of a single file. It may leave things out, and may describe a private calling convention.
+
+The functions of a folder never come this way: they are held to the platform's convention and to every overlap.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from difflib import get_close_matches
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator
+
+from .architecture import Architecture
+from .contract import Big, Contract, Name, Registers, parse_toml, validated
+from .convention import Convention
+from .errors import InputError
+from .expressions import describe_number
+from .operations import OPERATIONS, WIDE, FieldOperation
+from .registry import architecture_of, specification_of
+from .specification import Parameter
+
+
+def _overlap(value: object) -> object:
+    """Groups of names, from "any", "none", "r = a, r = b" or a list of such groups."""
+    parts = [value] if isinstance(value, str) else value
+    if not (isinstance(parts, list) and all(isinstance(part, str) for part in parts)):
+        raise ValueError('write "any", "none", or groups such as "r = a, r = b"')
+    groups = [each.replace("=", " ").split() for each in ",".join(parts).lower().split(",")]
+    return None if groups == [["any"]] else [each for each in groups if each not in ([], ["none"])]
+
+
+class Call(BaseModel):
+    """What such a contract may say beyond `Contract`."""
+
+    arguments: dict[Name, Registers] = {}
+    clobbers: Registers = ()
+    overlap: Annotated[list[list[str]] | None, BeforeValidator(_overlap)] = None
+    byte_alignment: Literal[1, 2, 4] = 1
+
+
+class _Basis(BaseModel):
+    """What the defaults are made from."""
+
+    target: Name
+    op: Name
+    prime: Big = 0
+    input_max: Big | None = None
+    reserved: Registers = ()
+
+
+def read_contract(text: str, source: str) -> Convention:
+    """Raises `InputError` for a contract that cannot be read, or that no function could keep."""
+    data = _known_keys(parse_toml(text, source), source)
+    basis = validated(_Basis, data, source)
+    stated = {key: data.pop(key) for key in Call.model_fields if key in data}
+    call = validated(Call, ({"overlap": "none"} if basis.op in WIDE else {}) | stated, source)
+    if ("input_max" if basis.op in WIDE else "prime") not in data:
+        raise InputError(f"{source}: {basis.op} needs {'input_max' if basis.op in WIDE else 'a prime'}")
+    contract = validated(Contract, _default_bounds(basis) | data, source)
+    try:
+        return _convention(contract, call, bool(stated))
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+
+
+def _known_keys(data: dict[str, Any], source: str) -> dict[str, Any]:
+    known, found = [*Contract.model_fields, *Call.model_fields], {}
+    for typed, value in data.items():
+        key = typed.lower().replace("-", "_")
+        key = "op" if key == "operation" else key
+        if key not in known:
+            nearest = get_close_matches(key, known, 1) or known
+            raise InputError(f"{source}: unknown key {typed!r}. Try: {', '.join(nearest)}")
+        if key in found:
+            raise InputError(f"{source} gives {key} twice")
+        found[key] = value
+    return found
+
+
+def _default_bounds(basis: _Basis) -> dict[str, int]:
+    """Operands are reduced, and results are fit to be operands."""
+    reduced = max(0, basis.prime - 1)
+    input_max = reduced if basis.input_max is None else basis.input_max
+    canonical = basis.op in OPERATIONS and OPERATIONS[basis.op].canonical
+    return {
+        "input_max": input_max,
+        "output_max": input_max**2 if basis.op in WIDE else reduced if canonical else input_max,
+    }
+
+
+def _convention(contract: Contract, call: Call, is_private: bool) -> Convention:
+    architecture = architecture_of(contract.target)
+    reserved = _registers(architecture, contract.reserved)
+    specification = specification_of(contract.model_copy(update={"reserved": reserved}))
+    if is_private and not isinstance(specification, FieldOperation):
+        raise InputError(
+            f"{contract.op} has the platform's calling convention. Leave out {', '.join(Call.model_fields)}"
+        )
+    names = [each.name for each in specification.parameters]
+    if unknown := [name for group in (call.arguments, *(call.overlap or ())) for name in group if name not in names]:
+        raise InputError(f"{contract.op} has no argument {unknown[0]!r}. Its arguments are {', '.join(names)}")
+    places = {name: _registers(architecture, registers) for name, registers in call.arguments.items()}
+    clobbers = _registers(architecture, call.clobbers)
+    return Convention(architecture, specification, places, clobbers, call.overlap, call.byte_alignment)
+
+
+def _registers(architecture: Architecture, typed: Sequence[str]) -> tuple[str, ...]:
+    names = tuple(architecture.aliases.get(each, each) for each in typed)
+    if unknown := [each for each in names if each not in architecture.registers]:
+        raise InputError(f"{unknown[0]} is not a general register of {architecture.name}")
+    return names
+
+
+def in_words(convention: Convention) -> list[str]:
+    """What a verdict is about, so that no default goes unseen."""
+    specification, architecture = convention.specification, convention.architecture
+    contract = specification.contract
+
+    def place(each: Parameter) -> str:
+        return f"{each.name} {'at' if convention.is_pointer(each) else 'in'} {' '.join(convention.places[each.name])}"
+
+    shared = dict.fromkeys(
+        " = ".join(name for name in overlap if overlap[name] == first)
+        for overlap in convention.overlaps
+        for other, first in overlap.items()
+        if other != first
+    )
+    lost = [name for name in architecture.callee_saved if name not in convention.preserved]
+    return [
+        specification.summary + f", where p = {describe_number(contract.prime)}" * bool(contract.prime),
+        f"operands up to {describe_number(contract.input_max)}, results up to {describe_number(contract.output_max)}",
+        ", ".join(map(place, specification.parameters)),
+        f"may be the same buffer: {', '.join(shared)}" if shared else "no two arguments may be the same buffer",
+        f"need not preserve {' '.join(lost)}" if lost else "preserves the callee-saved registers",
+    ]
