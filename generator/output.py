@@ -7,11 +7,11 @@ import shutil
 import signal
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory, mkdtemp
+from tempfile import TemporaryDirectory, TemporaryFile, mkdtemp
 
 from ..verify import InputError, Manifest, Verdict, verify
 from ..verify.manifest import MANIFEST
@@ -60,14 +60,14 @@ class Output:
             verdicts = verify(scratch)
         if not all(each.passed for each in verdicts):
             raise ProofError(verdicts)
-        old = owned_files(folder)
-        if foreign := [name for name in files if name not in old and os.path.lexists(folder / name)]:
+        old, real = owned_files(folder), _real(folder)
+        if foreign := [name for name in files if name not in old and os.path.lexists(real / name)]:
             raise RequestError(
                 f"{folder / foreign[0]} is in the way, and limbsmith did not write it. Move it, or use another folder"
             )
         try:
             with _uninterrupted():
-                _replace(folder, old, files)
+                _replace(real, old, files)
         except OSError as error:
             raise RequestError(f"cannot write to {folder}: {error.strerror}. Use another folder") from None
         return verdicts
@@ -76,11 +76,12 @@ class Output:
 def owned_files(folder: Path) -> list[str]:
     """What limbsmith wrote into the folder before. Raises `RequestError` if it cannot write there."""
     try:
-        nearest = next(each for each in (folder, *folder.absolute().parents) if os.path.lexists(each))
-        os.rmdir(mkdtemp(prefix=".limbsmith-", dir=nearest))
-        if not os.path.lexists(folder / MANIFEST):
+        real = _real(folder)
+        nearest = next(each for each in (real, *real.parents) if os.path.lexists(each))
+        TemporaryFile(dir=nearest).close()
+        if not os.path.lexists(real / MANIFEST):
             return []
-        return [name for name in (*Manifest.read(folder).files, MANIFEST) if (folder / name).is_file()]
+        return [name for name in (*Manifest.read(real).files, MANIFEST) if (real / name).is_file()]
     except (OSError, ValueError) as error:
         raise RequestError(
             f"cannot write to {folder}: {getattr(error, 'strerror', error)}. Use another folder"
@@ -89,37 +90,35 @@ def owned_files(folder: Path) -> list[str]:
         raise RequestError(str(error)) from None
 
 
+def _real(folder: Path) -> Path:
+    """`missing/../src` does not exist, yet writing there would reach the files of `src`."""
+    return Path(os.path.realpath(folder))
+
+
 def _replace(folder: Path, old: Sequence[str], files: dict[str, str]) -> None:
     """Write beside the old files, then exchange them by renaming. Any failure is undone."""
-    created = [each for each in (folder, *folder.parents) if not each.exists()]
-    done: list[tuple[Path, Path]] = []
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".limbsmith-", dir=folder) as scratch:
-            for name, text in files.items():
-                Path(scratch, name).write_bytes(text.encode())
-            moves = [(folder / name, Path(scratch, f"{name}.old")) for name in dict.fromkeys(old)]
-            try:
-                for source, destination in moves + [(Path(scratch, name), folder / name) for name in files]:
-                    done.append((source.rename(destination), source))
-            except OSError:
-                for source, destination in reversed(done):
-                    source.rename(destination)
-                raise
-    except OSError:
-        if created:
-            shutil.rmtree(created[-1], ignore_errors=True)
-        raise
+    with ExitStack() as undo:
+        for each in reversed([each for each in (folder, *folder.parents) if not each.exists()]):
+            each.mkdir(exist_ok=True)
+            undo.callback(each.rmdir)
+        scratch = Path(mkdtemp(prefix=".limbsmith-", dir=folder))
+        # This fails, and so keeps them, if old files could not be moved back.
+        undo.callback(scratch.rmdir)
+        for name, text in files.items():
+            undo.callback((scratch / name).unlink, missing_ok=True)
+            (scratch / name).write_bytes(text.encode())
+        moves = [(folder / name, scratch / f"{name}.old") for name in dict.fromkeys(old)]
+        for source, destination in moves + [(scratch / name, folder / name) for name in files]:
+            undo.callback(source.rename(destination).rename, source)
+        undo.pop_all()
+    shutil.rmtree(scratch, ignore_errors=True)
 
 
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
-    """Ctrl-C comes too late once files are being exchanged. Only the main thread ever receives it."""
-    if threading.current_thread() is not threading.main_thread():
+    """Ctrl-C and `kill` come too late once files are being exchanged. Only the main thread can say so."""
+    with ExitStack() as restore:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                restore.callback(signal.signal, number, signal.signal(number, signal.SIG_IGN))
         yield
-        return
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)

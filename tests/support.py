@@ -15,3 +15,8 @@ def limbsmith(*arguments, **options):
     """Run the command as a user would, and return the finished process."""
     command = [Path(sys.executable).with_name("limbsmith"), *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+
+def snapshot(folder):
+    """All that is below a folder: each file's bytes, and None for anything else."""
+    return {str(each.relative_to(folder)): each.read_bytes() if each.is_file() else None for each in folder.rglob("*")}

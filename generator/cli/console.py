@@ -19,7 +19,7 @@ from ...verify import InputError, Unproved, Verdict
 from ..errors import RequestError
 from ..output import ProofError
 from ..search.driver import Progress
-from . import FAILED, INTERRUPTED, REFUSED
+from . import FAILED, REFUSED
 
 Arguments = ParamSpec("Arguments")
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -41,8 +41,6 @@ def guarded(command: Callable[Arguments, None]) -> Callable[Arguments, None]:
             stop(f"limbsmith: {error}", REFUSED)
         except OSError as error:
             stop(f"limbsmith: {error.filename or 'cannot go on'}: {error.strerror}", REFUSED)
-        except KeyboardInterrupt:
-            stop(INTERRUPTED, REFUSED)
         except ProofError as error:
             stop(f"limbsmith: the generated code was not proved, so nothing was written. {error}", FAILED)
         except Unproved as error:
