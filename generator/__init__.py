@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from .errors import RequestError as RequestError
     from .explore.comparison import Comparison as Comparison
     from .explore.sweep import compare_schedules as compare_schedules
+    from .listing import catalogue as catalogue
     from .options import Options as Options
     from .output import Output as Output
     from .output import ProofError as ProofError
@@ -24,6 +25,7 @@ _MODULES = {
     "compare_schedules": "explore.sweep",
     "Comparison": "explore.comparison",
     "tune": "tuning",
+    "catalogue": "listing",
     "RequestError": "errors",
     "Options": "options",
     "Output": "output",

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from . import examine, explore, generate, tune
+from . import examine, explore, generate, listing, tune
 from .console import guarded
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -19,6 +19,7 @@ COMMANDS: list[Callable[..., None]] = [
     examine.bench,
     explore.explore,
     tune.tune,
+    listing.list,
 ]
 for command in COMMANDS:
     app.command()(guarded(command))

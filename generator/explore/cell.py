@@ -110,7 +110,7 @@ def build_cell(target: str, options: Options, op: str, prime: str | int | None, 
     assert function.assembly and options.effort is not None
     allocations = function.assembly.allocations
     return Cell(
-        schedule=setup.options.schedule,
+        schedule=str(setup.options.schedule),
         registers=len(setup.machine.registers),
         variant="; ".join(each.variant for each in allocations if each.variant),
         effort=options.effort,

@@ -7,8 +7,10 @@ import warnings
 from collections.abc import Callable, Sequence
 from functools import wraps
 from io import StringIO
+from itertools import accumulate
 from typing import Any, ParamSpec
 
+import numpy as np
 from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -57,9 +59,18 @@ def _chart(draw: Callable[Arguments, Figure]) -> Callable[Arguments, str]:
             draw(*args, **kwargs).savefig(
                 text, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
             )
-        return f"<!-- {SIGNATURE} -->\n" + re.sub(r"(?s)^.*?(?=<svg)", "", text.getvalue(), count=1)
+        return f"<!-- {SIGNATURE} -->\n{_compact(text.getvalue())}"
 
     return render
+
+
+def _compact(svg: str) -> str:
+    """Without the prologue, which names a DTD on the web, and with paths to a hundredth of a point."""
+
+    def shorten(path: re.Match[str]) -> str:
+        return " " + " ".join(re.sub(r"(\.\d\d)\d+", r"\1", path[0]).split())
+
+    return re.sub(r' d="M [^"]*"', shorten, svg[svg.index("<svg") :])
 
 
 def _cycles_against(comparison: Comparison, x: Callable[[Cell], int], label: str, line: str) -> tuple[Figure, Axes]:
@@ -91,7 +102,7 @@ def cycles_by_budget(comparison: Comparison) -> Figure:
 
 @_chart
 def cycles_by_size(comparison: Comparison) -> Figure:
-    figure, axes = _cycles_against(comparison, lambda cell: cell.bytes, "bytes of code, for each budget", "")
+    figure, axes = _cycles_against(comparison, lambda cell: cell.bytes, "bytes of code (one mark for each budget)", "")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     return figure
 
@@ -121,9 +132,11 @@ def occupancy(cell: Cell, span: int, legend: bool) -> Figure:
     figure = Figure((4.2, 1.45 + 0.45 * legend))
     height = figure.get_figheight()
     axes = figure.add_axes((0.11, 1 - 1.03 / height, 0.86, 0.97 / height))
-    series = [[*cell.occupancy[content], 0] for content in CONTENT_COLOURS]
-    colours = list(CONTENT_COLOURS.values())
-    axes.stackplot(range(len(series[0])), series, colors=colours, labels=list(CONTENT_COLOURS), step="post", lw=0)
+    tops = accumulate(np.array(cell.occupancy[content]) for content in CONTENT_COLOURS)
+    # Each layer is drawn from the axis up, behind the lower ones, and with corners only where it changes.
+    for depth, ((content, colour), top) in enumerate(zip(CONTENT_COLOURS.items(), tops)):
+        changes = np.flatnonzero(np.diff(top, prepend=-1))
+        axes.stairs(top[changes], [*changes, len(top)], fill=True, color=colour, label=content, lw=0, zorder=-depth)
     axes.axhline(cell.registers, color=MUTED, ls="--", lw=0.8)
     axes.set(xlim=(0, span), ylim=(0, cell.registers + 0.5), yticks=[0, cell.registers // 2, cell.registers])
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))

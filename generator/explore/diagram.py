@@ -7,7 +7,7 @@ a[n-1]*b[0], and the bottom one a[0]*b[n-1]. A square has only the lower half.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from math import ceil, sqrt
 
@@ -44,21 +44,19 @@ class Diagram:
 
     width: int
     height: int
-    dots: list[Dot]
-    absent: list[Point]
-    """Places of products that the code can do without, as with the zero words of a prime."""
-    steps: list[tuple[Point, Point]]
-    jumps: list[tuple[Point, Point]]
+    dots: list[Dot] = field(default_factory=list)
+    steps: list[tuple[Point, Point]] = field(default_factory=list)
+    jumps: list[tuple[Point, Point]] = field(default_factory=list)
     """The moves of the path: to a neighbouring product, or further."""
-    starts: list[Point]
-    labels: list[Label]
+    starts: list[Point] = field(default_factory=list)
+    labels: list[Label] = field(default_factory=list)
 
 
 def lay_out(rhombuses: Sequence[Rhombus]) -> Diagram:
     columns = ceil(sqrt(len(rhombuses))) if len(rhombuses) > 2 else 1
     n = max((each.n for each in rhombuses), default=1)
     width = 2 * n * DX
-    diagram = Diagram(columns * (width + MARGIN) - MARGIN, 0, [], [], [], [], [], [])
+    diagram = Diagram(columns * (width + MARGIN) - MARGIN, 0)
     products = sum(len(each.products) for each in rhombuses)
     for first in range(0, len(rhombuses), columns):
         row = rhombuses[first : first + columns]
@@ -77,9 +75,6 @@ def _add(diagram: Diagram, rhombus: Rhombus, top: Point, products: int) -> None:
 
     path = rhombus.products
     diagram.dots += [Dot(at(each.i, each.j), to_hex(_TIME(each.turn / max(1, products - 1))), each) for each in path]
-    present = {(each.i, each.j) for each in path}
-    lattice = ((i, j) for j in range(rhombus.n) for i in range(j + 1 if rhombus.square else rhombus.n))
-    diagram.absent += [at(*each) for each in lattice if each not in present]
     diagram.starts.append(at(path[0].i, path[0].j))
     for one, other in pairwise(path):
         is_step = abs(one.i - other.i) <= 1 and abs(one.j - other.j) <= 1

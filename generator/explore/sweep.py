@@ -12,32 +12,35 @@ from ...verify.registry import architecture_of
 from ..errors import RequestError, choose
 from ..exports import Domain
 from ..options import SEARCHED, Options, Setup
+from ..orders import Orders, ScheduleRequest, read_schedules
 from ..output import ProofError
 from ..search.driver import Progress
+from ..user_code import UserOrder
 from .cell import build_cell
 from .comparison import Comparison
+
+Budgets = str | int | Iterable[int] | None
 
 OPERATIONS = ("mul", "sqr", "mul-wide", "sqr-wide")
 SEARCHED_EFFORT, ORDERED_EFFORT = 0.5, 0.06
 """The default efforts. With the products' order given, there is little left to search."""
-FULL_EFFORT_WORDS = 8
 
 
 def compare_schedules(
     target: str,
     prime: str | int | None,
     op: str = "mul",
-    registers: str | Iterable[int] | None = None,
-    schedules: Sequence[str] = (),
+    registers: Budgets = None,
+    schedules: Sequence[ScheduleRequest] = (),
     options: Options | None = None,
     progress: Progress | None = None,
     bits: int | None = None,
 ) -> Comparison:
     """Generate, prove and measure one operation for each schedule and each register budget.
 
-    `registers` are numbers, or text such as "8..14"; the default is the target's full budget. `schedules` are
-    spelled as for `Options.schedule`; the default is every named one that suits `op`, and "searched". The two
-    take the place of those fields of `options`. `progress` is told the cells done and the cells in all.
+    `registers` are numbers, or text such as "8..14"; the default is the one budget of `options`. Each of
+    `schedules` is what `Options.schedule` takes; the default is the one in `options`, or else every named one that
+    suits `op`, and "searched". `progress` is told the cells done and the cells in all.
 
     Raises `RequestError` for a request that cannot be met, and `ProofError` if a cell is not proved.
     """
@@ -46,13 +49,12 @@ def compare_schedules(
     domain = Domain.of(setup, [op], prime, bits)
     # Cells are the parallel jobs, so each one searches on a single core.
     alone = replace(options, registers=None, schedule=SEARCHED, jobs=1, cluster=None)
-    budgets = _budgets(target, alone, registers)
-    named = _named(target, alone, [schedules] if isinstance(schedules, str) else schedules or suited_schedules(op))
-    size = domain.field.prime.bit_length() if domain.field else domain.bits or 0
-    words = -(-size // setup.machine.width)
+    budgets = read_budgets(target, alone, options.registers if registers is None else registers)
+    if not schedules:
+        schedules = suited_schedules(op) if options.schedule == SEARCHED else [options.schedule]
     requests = [
-        replace(alone, registers=budget, schedule=typed, effort=_effort(options.effort, name, words))
-        for name, typed in named.items()
+        replace(alone, registers=budget, schedule=orders, effort=_effort(options.effort, orders, op))
+        for orders in _distinct([schedules] if isinstance(schedules, str) else schedules)
         for budget in budgets
     ]
     cells = []
@@ -69,7 +71,7 @@ def compare_schedules(
         op=op,
         prime=describe_number(domain.field.prime) if domain.field else None,
         reduction=domain.field.reduction if domain.field else None,
-        bits=size,
+        bits=domain.field.prime.bit_length() if domain.field else domain.bits or 0,
         fpu=options.fpu,
         cells=cells,
     )
@@ -80,17 +82,33 @@ def suited_schedules(op: str) -> list[str]:
     return [*(name for name, each in SCHEDULES.items() if op.startswith("sqr") or not each.square), SEARCHED]
 
 
-def _named(target: str, options: Options, schedules: Sequence[str]) -> dict[str, str]:
-    """Each schedule once, checked: its name in the table, and how it was typed."""
-    return {Setup(target, replace(options, schedule=typed)).options.schedule: typed for typed in schedules}
+def _distinct(schedules: Sequence[ScheduleRequest]) -> list[Orders]:
+    """Each schedule once, loaded here so that workers need none of the user's files."""
+    found: dict[str, Orders] = {}
+    for orders in map(read_schedules, schedules):
+        if _own_code(found.setdefault(orders, orders)) != _own_code(orders):
+            raise RequestError(f"two different schedules are both called {orders}. Rename a file or a function")
+    return list(found.values())
 
 
-def _budgets(target: str, options: Options, registers: str | Iterable[int] | None) -> list[int]:
+def _own_code(orders: Orders) -> list[UserOrder]:
+    return [each.order for each in orders.schedules.values() if isinstance(each.order, UserOrder)]
+
+
+def _effort(wanted: float | None, orders: Orders, op: str) -> float:
+    if wanted is not None:
+        return wanted
+    return ORDERED_EFFORT if op.removesuffix("-wide") in orders.schedules else SEARCHED_EFFORT
+
+
+def read_budgets(target: str, options: Options, registers: Budgets) -> list[int]:
+    """The budgets asked for, each once, in rising order, and checked against the target."""
+
     def checked(count: int | None) -> int:
         return len(Setup(target, replace(options, registers=count)).machine.registers)
 
-    if registers is None:
-        return [checked(None)]
+    if registers is None or isinstance(registers, int):
+        return [checked(registers)]
     spans = _spans(registers) if isinstance(registers, str) else ((each, each) for each in registers)
     # The ends are checked first, so that a vast range is refused before it is listed.
     budgets = {count for low, high in spans for count in range(checked(low), checked(high) + 1)}
@@ -108,11 +126,3 @@ def _spans(text: str) -> list[tuple[int, int]]:
         low, high = sorted((int(match[1]), int(match[2] or match[1])))
         spans.append((low, high))
     return spans
-
-
-def _effort(wanted: float | None, schedule: str, words: int) -> float:
-    """Both the steps at one effort and the time of a step grow with words^2, so larger operands get less."""
-    if wanted is not None:
-        return wanted
-    usual = SEARCHED_EFFORT if schedule == SEARCHED else ORDERED_EFFORT
-    return float(f"{usual * min(1, FULL_EFFORT_WORDS / words) ** 4:.2g}")

@@ -1,0 +1,95 @@
+"""The function behind `limbsmith list`: everything that can be asked for by name."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterator
+
+from ..schedules import SCHEDULES
+from ..verify import Contract
+from ..verify.expressions import describe_number
+from ..verify.registry import architecture_of, specification_of
+from .api import PROTOCOLS
+from .errors import choose
+from .fields.choice import REDUCTIONS
+from .fields.primes import NAMED_PRIMES
+from .kernels import OPERATIONS
+from .options import SEARCHED
+from .targets import TARGETS
+
+Entry = dict[str, str | int | list[str]]
+
+_REDUCTIONS = {
+    "mersenne": "For 2^k - 1: the upper half is added to the lower.",
+    "pseudo-mersenne": "For 2^k - c with a small c: the upper half, times c, is added to the lower.",
+    "solinas": "For a sum of few powers of two: words of the upper half are added and subtracted.",
+    "montgomery": "For any prime, word by word. Elements are held as x*R mod p.",
+    "barrett": "For any prime: the quotient is estimated with a reciprocal of p.",
+}
+
+
+def catalogue(topic: str | None = None) -> dict[str, list[Entry]]:
+    """The targets, schedules, primes, reductions, operations and protocols, or those of one `topic`.
+
+    Each entry has a "name", spelled as the options take it. Raises `RequestError` for an unknown topic.
+    """
+    if topic and f"{topic.strip().lower()}s" in TOPICS:
+        topic = f"{topic.strip()}s"
+    topics = TOPICS if topic is None else [choose("topic", topic, TOPICS)]
+    return {each: list(TOPICS[each]()) for each in topics}
+
+
+def _targets() -> Iterator[Entry]:
+    for name, kind in TARGETS.items():
+        registers = len(kind(None, (), False).registers)
+        yield {
+            "name": name,
+            "word_bits": kind.width,
+            "registers": registers,
+            "timing_model": architecture_of(name).model,
+        }
+
+
+def _schedules() -> Iterator[Entry]:
+    searched = "The default: the fastest order that annealing finds."
+    yield {"name": SEARCHED, "for": ["mul", "sqr"], "parameters": [], "summary": searched}
+    for name, schedule in SCHEDULES.items():
+        yield {
+            "name": name,
+            "for": ["sqr"] if schedule.square else ["mul", "sqr"],
+            "parameters": list(inspect.signature(schedule.order).parameters)[1:],
+            "summary": (inspect.getdoc(schedule.order) or "").partition("\n")[0],
+        }
+
+
+def _primes() -> Iterator[Entry]:
+    for name, prime in NAMED_PRIMES.items():
+        yield {"name": name, "bits": prime.bit_length(), "value": describe_number(prime)}
+
+
+def _reductions() -> Iterator[Entry]:
+    return ({"name": name, "summary": _REDUCTIONS[name]} for name in REDUCTIONS)
+
+
+def _summary(op: str, prime: int) -> str:
+    """What the verifier holds an operation to. The wording is the same for every target and bound."""
+    contract = Contract(target=next(iter(TARGETS)), symbol="f", op=op, prime=prime, input_max=prime, output_max=prime)
+    return specification_of(contract).summary
+
+
+def _operations() -> Iterator[Entry]:
+    return ({"name": op, "summary": _summary(op, NAMED_PRIMES["curve25519"])} for op in OPERATIONS)
+
+
+def _protocols() -> Iterator[Entry]:
+    return ({"name": name, "summary": _summary(name, curve.prime)} for name, curve in PROTOCOLS.items())
+
+
+TOPICS: dict[str, Callable[[], Iterator[Entry]]] = {
+    "targets": _targets,
+    "schedules": _schedules,
+    "primes": _primes,
+    "reductions": _reductions,
+    "operations": _operations,
+    "protocols": _protocols,
+}
