@@ -11,7 +11,6 @@ import ast
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from math import gcd
 
 from .meaning import Algebra
 
@@ -72,8 +71,6 @@ class Factored:
         if len(self.terms) == 1:
             return self.terms[0]
         first = self.terms[0][1]
-        # The modulus is not known to be prime, so a coefficient may have no inverse.
-        first = first if gcd(first, self.ring.prime) == 1 else 1
         return self.ring.monomial(self._scaled(pow(first, -1, self.ring.prime)).terms), first
 
 

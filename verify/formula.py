@@ -16,7 +16,6 @@ from .expressions import describe_number
 from .factored import FactoredAlgebra
 from .prover.poly import Value, join
 from .specification import Parameter, Specification
-from .state import Location
 
 if TYPE_CHECKING:
     from .execution import Execution
@@ -60,35 +59,32 @@ class StatedFormula(Specification):
             return "input_max leaves out some elements of the field"
         return "montgomery_r has no inverse modulo p" if gcd(self.contract.montgomery_r, self.prime) != 1 else ""
 
-    def _places(self, execution: Execution, pointer: Value, index: int) -> list[Location]:
-        """Where the words of one element lie."""
-        state, first = execution.state, index * self.words
-        offsets = range(first * state.size, (first + self.words) * state.size, state.size)
-        return [state.locate(pointer + offset, state.size, writing=False) for offset in offsets]
-
     def start(self, execution: Execution, inputs: Mapping[str, Sequence[Value]]) -> None:
         """Fill `a` anew, because each element has a bound of its own. A variable is the element, not its number."""
+        if "a" not in execution.overlap:
+            raise Unproved("a formula takes its inputs by pointer")
         state, maximum = execution.state, self.contract.input_max
-        r, a = (state.read(register) for register in execution.program.architecture.arguments[:2])
-        execution.progress = [self._places(execution, r, i) for i in range(len(self.statement.outputs))]
-        for i, (name, variable) in enumerate(self.algebra.variables.items()):
+        address = state.read(execution.convention.places["a"][0])
+        for name, variable in self.algebra.variables.items():
             words = execution.prover.unknown_number(self.words, self.width, maximum)
-            state.values.update(zip(self._places(execution, a, i), words))
+            for word in words:
+                state.values[state.locate(address, state.size, writing=False)] = word
+                address += state.size
             held = variable * self.algebra.ring(self.contract.montgomery_r)
             execution.scope.numbers[name] = Number(words, maximum, (held, held))
 
     def finish(self, execution: Execution, outputs: Mapping[str, Value]) -> None:
         """The hints have followed the computation, and end with a number for each output's name."""
-        ring, limit = self.algebra.ring, self.contract.output_max
-        values = self.statement.evaluate(list(self.algebra.variables.values()), ring)
-        for name, value, places in zip(self.statement.outputs, values, execution.progress):
-            number, stored = execution.scope.number(name), [execution.state.unsigned(place) for place in places]
-            difference = join(stored, self.width) - join(number.words, self.width)
-            execution.prover.prove_zero(difference, 0, f"r holds the hints' {name}")
+        ring, limit = self.algebra.ring, min(self.contract.output_max, (1 << self.bits) - 1)
+        values, results = self.statement.evaluate(list(self.algebra.variables.values()), ring), []
+        for name, value in zip(self.statement.outputs, values):
+            number = execution.scope.number(name)
             if number.maximum > limit:
                 raise Unproved(f"cannot show that {name} is at most {describe_number(limit)}")
             if not number.meaning or any(each != value * ring(self.contract.montgomery_r) for each in number.meaning):
                 raise Unproved(f"the claims do not add up to the formula's {name}")
+            results.append(join(number.words, self.width))
+        execution.prover.prove_zero(outputs["r"] - join(results, self.bits), 0, "r holds the hints' results")
 
     def _split(self, number: int, names: Sequence[str]) -> list[int]:
         return [(number >> self.bits * i) % (1 << self.bits) for i in range(len(names))]
@@ -97,6 +93,7 @@ class StatedFormula(Specification):
         statement, field, r = self.statement, GF(self.prime), self.contract.montgomery_r
         given = self._split(inputs["a"], statement.inputs)
         if max(given) > self.contract.input_max:
+            # The contract promises nothing about such a call.
             return ""
         values = statement.evaluate([field(each * pow(r, -1, self.prime)) for each in given], field)
         for name, found, value in zip(statement.outputs, self._split(outputs["r"], statement.outputs), values):
