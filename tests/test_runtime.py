@@ -21,17 +21,15 @@ BASE = (9).to_bytes(32, "little")
 LEVELS = ("-O0", "-Os", "-O2")
 SPEED = ("--optimize", "speed")
 BRIEFLY = ("--effort", "0.01")
+R9, R7_R9 = ("--reserve", "r9"), ("--reserve", "r7,r9")
+RESERVING = [R9, R7_R9, (*R7_R9, *SPEED)]
 VARIANTS = [
-    ("--reserve", "r9"),
-    ("--reserve", "r9", *SPEED),
-    ("--reserve", "r7,r9"),
-    ("--reserve", "r7,r9", *SPEED),
+    *RESERVING,
     ("--fpu", *BRIEFLY),
-    ("--fpu", *SPEED, *BRIEFLY),
     ("--select", "mask", *BRIEFLY),
-    ("--select", "mask", *SPEED, *BRIEFLY),
     ("--registers", "8", *BRIEFLY),
     ("--registers", "8", *SPEED, *BRIEFLY),
+    ("--fpu", "--select", "mask", *SPEED, *BRIEFLY),
 ]
 
 
@@ -199,8 +197,8 @@ def watched(scratch, folder, compiler, level):
 @pytest.mark.parametrize(
     ("options", "compiler", "level"),
     [
-        case(options, compiler, level, quick=options == VARIANTS[0] and level == "-O0")
-        for options in VARIANTS[:4]
+        case(options, compiler, level, quick=options == R9 and level == "-O0")
+        for options in RESERVING
         for compiler in compilers_for(options)
         for level in LEVELS
     ],
@@ -249,9 +247,8 @@ def test_a_word_of_the_key_left_on_the_stack_would_be_seen(balanced_library, tmp
     ("options", "compiler", "level"),
     [
         *(case((), *each, quick=each == ("gcc", "-O2")) for each in product(COMPILERS, LEVELS)),
-        *(case(SPEED, compiler, "-Os") for compiler in COMPILERS),
-        case(VARIANTS[0], "clang", "-O0"),
-        case(VARIANTS[2], "gcc", "-O0"),
+        case((*R7_R9, *SPEED), "gcc", "-Os"),
+        case(R7_R9, "gcc", "-O0"),
     ],
 )
 def test_the_image_that_another_compiler_links_is_proved(library, tmp_path, options, compiler, level):

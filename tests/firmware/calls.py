@@ -3,7 +3,7 @@
 import struct
 from dataclasses import astuple, dataclass
 
-from .tools import FIRMWARE, M4, link, manifest_of, quietly, sources_of
+from .tools import FIRMWARE, M4, flags_of, link, quietly, sources_of
 
 X25519, PUBLIC, SELFTEST, ITERATE, WATCHED = range(5)
 LAYOUT = struct.Struct("<5Ii2I128s")
@@ -55,7 +55,7 @@ class Firmware:
     def __init__(self, scratch, folder, compiler="gcc", level="-O2", machine="board", cpu=M4):
         self.scratch, self.on_board = scratch, machine == "board"
         placing = ["-DBOARD", "-T", FIRMWARE / "board.ld"] if self.on_board else ["-static", "-Wl,--entry=reset"]
-        flags = [level, *manifest_of(folder)["cflags"], "-I", folder, *placing]
+        flags = [level, *flags_of(folder), "-I", folder, *placing]
         self.elf = link(scratch / "firmware.elf", compiler, *flags, *sources_of(FIRMWARE), *sources_of(folder), cpu=cpu)
 
     def run(self, calls):

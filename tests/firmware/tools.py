@@ -26,6 +26,12 @@ def manifest_of(folder):
     return json.loads((folder / "manifest.json").read_text())
 
 
+def flags_of(folder):
+    flags = manifest_of(folder)["cflags"]
+    # At -O0, gcc takes r7 for the frame pointer even though it is fixed.
+    return flags + ["-fomit-frame-pointer"] * ("-ffixed-r7" in flags)
+
+
 def sources_of(folder):
     return sorted([*folder.glob("*.S"), *folder.glob("*.c")])
 
@@ -40,8 +46,7 @@ def link(elf, compiler, *arguments, cpu=M4):
 
 def link_folder(elf, folder, compiler="gcc", level="-O2", only=None, cpu=M4):
     """An image of a whole folder, or of `only` one function and what it uses."""
-    manifest = manifest_of(folder)
-    entry = only or manifest["functions"][0]["symbol"]
+    entry = only or manifest_of(folder)["functions"][0]["symbol"]
     roots = [f"-Wl,--entry={entry}", *["-Wl,--gc-sections"] * bool(only)]
     script = ["-T", FIRMWARE / "board.ld"]
-    return link(elf, compiler, level, *manifest["cflags"], *script, *roots, *sources_of(folder), cpu=cpu)
+    return link(elf, compiler, level, *flags_of(folder), *script, *roots, *sources_of(folder), cpu=cpu)
