@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from importlib.resources import files
+from itertools import groupby
 from typing import Any
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
@@ -32,7 +33,7 @@ def _in_lines(value: int, indent: str = "") -> str:
     return f"\n{indent}  ".join([first, *lines[1:]])
 
 
-def _bound(value: int, prime: int) -> str:
+def describe_bound(value: int, prime: int) -> str:
     """A bound as it is shortest to write: by itself, or in terms of p."""
     spellings = [describe_number(value)]
     if prime and (multiple := (value + prime // 2) // prime):
@@ -153,14 +154,15 @@ def _facts(
     contract, machine = function.contract, setup.machine
     specification, model = specification_of(contract), architecture_of(machine.name).model
     kinds = {each.kind for each in specification.parameters}
-    operands, results = (_bound(each, contract.prime) for each in (contract.input_max, contract.output_max))
+    operands, results = (describe_bound(each, contract.prime) for each in (contract.input_max, contract.output_max))
     numbers = (
         f"Little-endian arrays of aligned {machine.width}-bit words. "
         f"Operands may be up to {operands}; results are at most {results}."
     )
     untouched = f" Never touches {', '.join(contract.reserved)}." if contract.reserved else ""
     wiping = "Secrets are wiped from the stack and the registers." if specification.wipes else "Nothing is wiped."
-    frame = "; ".join(f"sp+{offset}: {names}" for offset, names in assembly.frame)
+    runs = groupby(assembly.frame, key=lambda entry: entry[1])
+    frame = "; ".join(f"sp+{next(entries)[0]}: {names}" for names, entries in runs)
     size = f"{figures.flash:,} bytes; {figures.stack} bytes of stack"
     facts = [
         ("Computes", function.documentation),

@@ -29,7 +29,7 @@ class Compiler:
         self.field = field
         self.symbol = symbol
         self.accumulator = [
-            Variable(f"accumulator[{i}]") if i < held_words else Variable.in_frame(f"accumulator{i}")
+            Variable(f"accumulator[{i}]", None if i < held_words else Array("accumulator", 1))
             for i in range(field.words)
         ]
         self._drafts: list[tuple[Job, Group]] = []
