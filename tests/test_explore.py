@@ -13,6 +13,7 @@ from limbsmith.generator import Options, ProofError, RequestError, compare_sched
 from limbsmith.generator.explore import cell as cells
 from limbsmith.generator.explore.sweep import read_budgets, suited_schedules
 from limbsmith.schedules import SCHEDULES
+from limbsmith.verify.expressions import describe_number
 from support import limbsmith
 
 TARGET, PRIME = "cortex-m4", "2^255-19"
@@ -243,3 +244,30 @@ def test_a_cluster_gives_the_same_table():
     here = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
     with distributed.LocalCluster(n_workers=1, processes=False, **here) as cluster:
         assert explore(cluster=cluster.scheduler_address) == explore(jobs=1)
+
+
+@pytest.mark.parametrize(
+    ("prime", "subject"),
+    [
+        (2**127 - 1, "2^127 - 1"),
+        (2**256 - 2**224 + 2**192 + 2**96 - 1, "p256"),
+        (0x1234_5678_9ABC_DEF0_1234_5678_9ABC_DEF1, "a prime of 255 bits"),
+    ],
+)
+def test_headings_stay_short_and_notes_give_the_prime(table, prime, subject):
+    other = replace(table, prime=describe_number(prime))
+    assert other.subject == f"mul modulo {subject}"
+    assert describe_number(prime) in other.notes[-1]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("prime", "op", "fpu"), [(PRIME, "sqr", True), ("p256", "mul", False), ("p521", "sqr", False)])
+def test_all_default_schedules_make_a_report(prime, op, fpu, tmp_path):
+    table = compare_schedules(TARGET, prime, op, "8,14", options=replace(QUICK, fpu=fpu))
+    assert table.schedules == suited_schedules(op)
+    for cell in table.cells:
+        assert sum(line.cost.cycles for line in cell.lines) == cell.cycles
+        assert max(map(sum, zip(*cell.occupancy.values()))) <= cell.registers
+    (report,) = table.write(tmp_path / "report.html")
+    products = sum(len(each.products) for cell in table.cells for each in cell.rhombuses)
+    assert report.read_text("utf-8").count('class="product"') == products

@@ -51,7 +51,7 @@ def _site(operation: Operation) -> Site | None:
 
 
 def rhombuses(allocations: Sequence[Allocation]) -> list[Rhombus]:
-    """One for each multiplication in the code. Karatsuba's method and Montgomery's make several."""
+    """One for each multiplication in the code. Karatsuba's method makes several."""
     turns = count()
     return [rhombus for allocation in allocations for rhombus in _rhombuses(allocation.operations, turns)]
 

@@ -10,8 +10,13 @@ from io import StringIO
 from os import PathLike
 from pathlib import Path
 
+from ...verify.expressions import describe_number
+from ..fields.primes import NAMED_PRIMES
 from .cell import Cell
 from .files import check_destinations, write_all
+
+SHORT_PRIME = 18
+"""The most characters of a prime that a heading spells out."""
 
 
 @dataclass(frozen=True)
@@ -46,9 +51,18 @@ class Comparison:
         return sorted(column, key=lambda cell: (cell.cycles, cell.bytes))
 
     @property
+    def subject(self) -> str:
+        """The operation in a few words."""
+        if not self.prime:
+            return f"{self.op} of {self.bits} bits"
+        if len(self.prime) <= SHORT_PRIME:
+            return f"{self.op} modulo {self.prime}"
+        names = (name for name, prime in NAMED_PRIMES.items() if describe_number(prime) == self.prime)
+        return f"{self.op} modulo {next(names, f'a prime of {self.bits} bits')}"
+
+    @property
     def title(self) -> str:
-        what = f"modulo {self.prime}" if self.prime else f"of {self.bits} bits"
-        return f"{self.op} {what} on {self.target}" + ", with FPU spills" * self.fpu
+        return f"{self.subject} on {self.target}" + ", with FPU spills" * self.fpu
 
     @property
     def notes(self) -> list[str]:
@@ -60,7 +74,7 @@ class Comparison:
         ]
         if any(cell.paper for cell in self.cells):
             notes.append("Paper counts are the operand and partial-result words that the schoolbook order moves.")
-        return notes + [f"The reduction is {self.reduction}."] * bool(self.reduction)
+        return notes + [f"p = {self.prime}, with {self.reduction} reduction."] * bool(self.reduction)
 
     def _efforts(self) -> str:
         groups: dict[float, list[str]] = {}

@@ -6,7 +6,7 @@ a[n-1]*b[0], and the bottom one a[0]*b[n-1]. A square has only the lower half.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from math import ceil, sqrt
@@ -19,6 +19,9 @@ from .style import TIME_COLOURS
 DX, DY = 20, 14
 """From a product to its neighbour."""
 MARGIN = 18
+BELOW = DY + 12
+"""From a dot to the baseline of a label under it."""
+NARROWEST, WIDEST = 320, 600
 _TIME = LinearSegmentedColormap.from_list("time", TIME_COLOURS)
 
 Point = tuple[int, int]
@@ -52,6 +55,11 @@ class Diagram:
     labels: list[Label] = field(default_factory=list)
 
 
+def panel_width(diagrams: Iterable[Diagram]) -> int:
+    """The room to give each of several diagrams that are shown side by side. Wider ones are scaled down."""
+    return min(WIDEST, max(NARROWEST, *(each.width for each in diagrams)))
+
+
 def lay_out(rhombuses: Sequence[Rhombus]) -> Diagram:
     columns = ceil(sqrt(len(rhombuses))) if len(rhombuses) > 2 else 1
     n = max((each.n for each in rhombuses), default=1)
@@ -62,28 +70,45 @@ def lay_out(rhombuses: Sequence[Rhombus]) -> Diagram:
         row = rhombuses[first : first + columns]
         indent = (columns - len(row)) * (width + MARGIN) // 2
         for place, rhombus in enumerate(row):
-            _add(diagram, rhombus, (indent + place * (width + MARGIN) + width // 2, diagram.height + MARGIN), products)
+            top = indent + place * (width + MARGIN) + width // 2, diagram.height + MARGIN
+            _add_path(diagram, rhombus, top, products)
+            diagram.labels += _corners(rhombus, top) if len(rhombuses) == 1 else [_caption(rhombus, top)]
         diagram.height += max(each.n + 1 if each.square else 2 * each.n for each in row) * DY + 2 * MARGIN
     return diagram
 
 
-def _add(diagram: Diagram, rhombus: Rhombus, top: Point, products: int) -> None:
+def _place(rhombus: Rhombus, top: Point, i: int, j: int) -> Point:
     last = rhombus.n - 1
+    return top[0] + (last - i - j) * DX, top[1] + (j - i + 1 + (0 if rhombus.square else last)) * DY
 
-    def at(i: int, j: int) -> Point:
-        return top[0] + (last - i - j) * DX, top[1] + (j - i + 1 + (0 if rhombus.square else last)) * DY
 
-    path = rhombus.products
-    diagram.dots += [Dot(at(each.i, each.j), to_hex(_TIME(each.turn / max(1, products - 1))), each) for each in path]
-    diagram.starts.append(at(path[0].i, path[0].j))
-    for one, other in pairwise(path):
-        is_step = abs(one.i - other.i) <= 1 and abs(one.j - other.j) <= 1
-        (diagram.steps if is_step else diagram.jumps).append((at(one.i, one.j), at(other.i, other.j)))
-    notes = {(each.i, each.j): each.note.replace("*", "\u00b7") for each in path}
-    # The side corners are named from above the rhombus's edge, where there is room.
-    corners = [(0, 0, DX, "end"), (last, last, -DX, "start"), (0, last, 0, "middle"), (last, 0, 0, "middle")]
-    for i, j, dx, anchor in corners[: 4 if rhombus.n > 5 else 0]:
-        if (i, j) in notes:
-            x, y = at(i, j)
-            rise = -DY - 12 if i < j else DY + 4 if i > j or rhombus.square else 3 * DY
-            diagram.labels.append(Label((x + dx, y - rise), notes[i, j], anchor))
+def _add_path(diagram: Diagram, rhombus: Rhombus, top: Point, products: int) -> None:
+    dots = [
+        Dot(_place(rhombus, top, each.i, each.j), to_hex(_TIME(each.turn / max(1, products - 1))), each)
+        for each in rhombus.products
+    ]
+    diagram.dots += dots
+    diagram.starts.append(dots[0].at)
+    for one, other in pairwise(dots):
+        is_step = abs(one.product.i - other.product.i) <= 1 and abs(one.product.j - other.product.j) <= 1
+        (diagram.steps if is_step else diagram.jumps).append((one.at, other.at))
+
+
+def _corners(rhombus: Rhombus, top: Point) -> Iterator[Label]:
+    """The side corners are named from above the edge, where there is room."""
+    last, above = rhombus.n - 1, -DY - 4
+    side = above if rhombus.square else -3 * DY
+    offsets = {(0, last): (0, BELOW, "middle"), (last, 0): (0, above, "middle")}
+    if rhombus.n > 5:
+        offsets |= {(0, 0): (DX, side, "end"), (last, last): (-DX, side, "start")}
+    for product in rhombus.products:
+        if offset := offsets.get((product.i, product.j)):
+            x, y = _place(rhombus, top, product.i, product.j)
+            yield Label((x + offset[0], y + offset[1]), product.note, offset[2])
+
+
+def _caption(rhombus: Rhombus, top: Point) -> Label:
+    """Among several, each is known by its lowest product."""
+    lowest = min(rhombus.products, key=lambda each: each.i + each.j)
+    x, y = _place(rhombus, top, 0, rhombus.n - 1)
+    return Label((x, y + BELOW), f"from {lowest.note}", "middle")

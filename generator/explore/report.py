@@ -17,6 +17,11 @@ from .cell import Cell
 from .comparison import Comparison
 from .files import SIGNATURE
 
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 _TEMPLATES = Environment(
     loader=FunctionLoader(lambda name: (files("limbsmith.templates") / name).read_text("utf-8")),
     undefined=StrictUndefined,
@@ -28,6 +33,7 @@ _TEMPLATES = Environment(
 _TEMPLATES.globals |= {"style": style, "DX": diagram.DX, "DY": diagram.DY, "signature": f"{SIGNATURE} {VERSION}"}
 _TEMPLATES.filters |= {
     "data_url": lambda svg: "data:image/svg+xml;base64," + b64encode(svg.encode()).decode(),
+    "counted": _counted,
     "thousands": "{:,}".format,
 }
 
@@ -71,8 +77,10 @@ class Report:
         return charts.occupancy(cell, span, legend)
 
     @staticmethod
-    def diagram(cell: Cell) -> diagram.Diagram:
-        return diagram.lay_out(cell.rhombuses)
+    def panels(cells: Sequence[Cell]) -> tuple[list[tuple[Cell, diagram.Diagram]], int]:
+        """Each cell with its diagram, and the width to give them."""
+        diagrams = [diagram.lay_out(cell.rhombuses) for cell in cells]
+        return list(zip(cells, diagrams)), diagram.panel_width(diagrams)
 
     def explanation(self, cell: Cell) -> str:
         """Where a cell loses its cycles against the fastest one of its budget, and where that one gains them."""
@@ -81,7 +89,7 @@ class Report:
             return f"{cell.over_floor:,} cycles above the floor."
         rival = others[0] if cell is fastest else fastest
         gap = cell.cycles - rival.cycles
-        verdict = f"{_cycles(abs(gap))} {'behind' if gap > 0 else 'ahead of'}" if gap else "Level with"
+        verdict = f"{_counted(abs(gap), 'cycle')} {'behind' if gap > 0 else 'ahead of'}" if gap else "Level with"
         changes = {each.label: cell.cycles_in(*each.roles) - rival.cycles_in(*each.roles) for each in style.EXPENSES}
         largest_first = sorted((label for label in changes if changes[label]), key=lambda label: -abs(changes[label]))
         causes = [
@@ -90,15 +98,13 @@ class Report:
         return f"{verdict} {rival.schedule}" + (f": {', '.join(causes)}." if causes else ".")
 
     def _sheet(self, cells: Sequence[Cell]) -> str:
+        panels, width = self.panels(cells)
         columns = 2 if len(cells) == 4 else min(len(cells), 4 if len(cells) in (7, 8) else 3)
         return _TEMPLATES.get_template("sheet.svg.j2").render(
             comparison=self.comparison,
-            panels=[(cell, self.diagram(cell)) for cell in cells],
+            panels=panels,
+            panel=width,
             columns=columns,
             rows=ceil(len(cells) / columns),
             longest=self.comparison.ranked(cells[0].registers)[-1].cycles,
         )
-
-
-def _cycles(count: int) -> str:
-    return f"{count:,} cycle{'s' * (count != 1)}"
