@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from importlib.metadata import version
 from typing import Any, TypeVar
+from uuid import uuid4
 
-from joblib import Parallel, delayed, parallel_config
+from joblib import Parallel, ParallelBackendBase, delayed
 
 from .errors import RequestError
 
@@ -49,9 +51,34 @@ class Workers:
             yield from _results(Parallel(self.jobs or -1, backend, "generator", batch_size=1), calls)
             return
         with _connect(self.cluster) as client:
-            with parallel_config("dask", client=client):
-                parallel = Parallel(-1, return_as="generator", batch_size=1, pre_dispatch="all")
-            yield from _results(parallel, calls)
+            yield from _results(Parallel(-1, _Cluster(client), "generator", batch_size=1, pre_dispatch="all"), calls)
+
+
+class _Cluster(ParallelBackendBase):  # type: ignore[misc]
+    """joblib's own Dask backend waits for ever on a job that the cluster has lost. This one reports it."""
+
+    supports_retrieve_callback = True
+
+    def __init__(self, client: Any) -> None:
+        super().__init__(nesting_level=0)
+        self.client = client
+
+    def effective_n_jobs(self, n_jobs: int) -> int:
+        # With 1, joblib would run the jobs here.
+        return MAX_JOBS
+
+    def submit(self, func: Callable[[], object], callback: Callable[[Any], None]) -> Any:
+        future = self.client.submit(func, key=f"limbsmith-{uuid4()}")
+        future.add_done_callback(callback)
+        return future
+
+    def retrieve_result_callback(self, future: Any) -> Any:
+        from distributed import KilledWorker
+
+        try:
+            return future.result()
+        except (KilledWorker, CancelledError) as error:
+            raise RequestError(f"the cluster lost a job ({type(error).__name__}). Try again, or use --jobs") from None
 
 
 def _results(parallel: Parallel, calls: Sequence[object]) -> Iterator[Any]:

@@ -10,14 +10,14 @@ from typing import Literal
 
 Kind = Literal["product", "hot", "cold"]
 
-WORK_PER_SECOND = 10_000_000
+WORK_PER_SECOND = 8_000_000
 """Roughly, on two cores."""
 STEPS_PER_NODE: dict[Kind, int] = {"product": 9000, "hot": 1500, "cold": 150}
 """What a small piece gets at effort 1. As a step costs more in a larger piece, the limits below take over."""
-PIECE_WORK: dict[Kind, int] = {"product": 110_000_000, "hot": 20_000_000, "cold": 2_000_000}
-PRODUCT_WORK_PER_NODE = 500_000
+PIECE_WORK: dict[Kind, int] = {"product": 100_000_000, "hot": 20_000_000, "cold": 2_000_000}
+PRODUCT_WORK_PER_NODE = 400_000
 """Products of more than 256 bits may take longer, in proportion to their size."""
-BATCH_WORK = 1_000_000_000
+BATCH_WORK = 900_000_000
 """For all the pieces of one function together."""
 LARGE = 4000
 """The size of a graph in which a node costs twice as much: more values wait, and more words share a pointer."""

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ...schedules import SCHEDULES, Plan, PlanBook, Schedule
+from ...schedules import Plan, PlanBook, Schedule
 from ...schedules.planbook import describe_piece
 from ..errors import RequestError
 from ..parallel import Workers
@@ -15,13 +15,13 @@ from .problem import Allocation, Costs, Genome, Graph, Problem
 from .restarts import Pool, search
 from .runs import Candidate
 from .seeds import in_schedule_order, seed
+from .starts import SEED_SCHEDULES, starts
 from .tables import CYCLE, EVICT, INFEASIBLE
 from .waits import Wait, find_waits
 
 Progress = Callable[[int, int], None]
 """Is told the work done and the work planned so far. A search of under about a second is not reported."""
 
-SEED_SCHEDULES = ("strips", "operand-scanning")
 CHOICES = 4 << EVICT
 """A node's choice is below this."""
 
@@ -103,7 +103,7 @@ class Searcher:
         """The products that had to leave the place that their schedule gave them."""
         waits = []
         for solution in self.solutions.values():
-            problem, orders = solution.candidate.problem, self._seed_orders()[0]
+            problem, orders = solution.candidate.problem, self._orders
             if fixed := self._fixed(problem):
                 wanted = in_schedule_order([problem.nodes[i] for i in sorted(fixed)], orders)
                 offered, issued = (
@@ -120,12 +120,13 @@ class Searcher:
         problems = {name: Problem(graph, task.costs) for name, graph in task.graphs.items()}
         for name, problem in problems.items():
             if fixed := self._fixed(problem):
-                order = problem.cost(seed(problem, self._seed_orders()[0]))[1].order
+                order = problem.cost(seed(problem, self._orders))[1].order
                 problems[name] = Problem(problem.graph, task.costs, [i for i in order if i in fixed])
         return problems
 
-    def _seed_orders(self) -> list[dict[str, Schedule]]:
-        return [{"mul": SCHEDULES[name], "sqr": SCHEDULES[name], **self.schedules} for name in SEED_SCHEDULES]
+    @property
+    def _orders(self) -> dict[str, Schedule]:
+        return {"mul": SEED_SCHEDULES[0], "sqr": SEED_SCHEDULES[0], **self.schedules}
 
     def _planned(self, task: Task, problems: Problems) -> Solution | None:
         found = [
@@ -137,19 +138,14 @@ class Searcher:
         return min(found, key=lambda each: each.candidate.cost, default=None)
 
     def _starts(self, task: Task, problems: Problems) -> list[Candidate]:
-        """The best start of each variant, then the second best of each, and so on."""
-        starts: dict[tuple[str, Genome], Candidate] = {}
-        for name, problem in problems.items():
-            earlier = [_checked(name, problem, plan) for plan in self.earlier.for_graph(problem.graph_hash)]
-            genomes = dict.fromkeys(
-                seed(problem, orders, interleaved) for orders in self._seed_orders() for interleaved in (False, True)
-            )
-            for start in (*earlier, *(Candidate.of(name, problem, genome) for genome in genomes)):
-                if start.cost < INFEASIBLE:
-                    starts[name, start.genome] = start
-        if not starts:
+        earlier = [
+            _checked(name, problem, plan)
+            for name, problem in problems.items()
+            for plan in self.earlier.for_graph(problem.graph_hash)
+        ]
+        if not (found := starts(problems, earlier, self.schedules)):
             raise RequestError(f"{task.computes} does not fit in {task.budget}. Allow more registers")
-        return sorted(starts.values(), key=lambda each: each.cost)
+        return found
 
     def _search(self, pieces: Sequence[tuple[Task, Problems]]) -> list[Pool]:
         works = budget.share_out([_work(*each) for each in pieces], self.effort)
