@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import asyncio
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from importlib.metadata import version
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -93,8 +93,7 @@ def _results(parallel: Parallel, calls: Sequence[object]) -> Iterator[Any]:
             results.close()
 
 
-@contextmanager
-def _connect(address: str) -> Iterator[Any]:
+def _connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
@@ -102,14 +101,27 @@ def _connect(address: str) -> Iterator[Any]:
     if not address:
         raise RequestError("--cluster needs the address of a Dask scheduler, as in tcp://HOST:8786")
     try:
-        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError, TypeError) as error:
-        cause = str(error.__cause__ or error).rpartition(": ")[2]
+        # In a thread, because this one may be running an event loop already, as in a notebook.
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(asyncio.run, _greet(address)).result()
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except Exception as error:
+        # What Dask raises depends on what answers at the address.
+        cause = str(error.__cause__ or error).rpartition(": ")[2][:200] or "no answer"
         raise RequestError(
             f"cannot reach a Dask scheduler at {address!r}: {cause}. Give its address as tcp://HOST:PORT, or use --jobs"
         ) from None
-    with client:
-        yield client
+
+
+async def _greet(address: str) -> None:
+    """A `Client` waits for ever on a port that accepts its connection and says nothing."""
+    from distributed import Security, rpc
+
+    secured = Security().get_connection_args("client")
+    async with rpc(address, timeout=CONNECT_SECONDS, connection_args=secured) as peer:
+        identity = await asyncio.wait_for(peer.identity(), 2 * CONNECT_SECONDS)
+    if identity.get("type") == "Worker":
+        raise ConnectionError("that is a worker")
 
 
 def _check_workers(client: Any, address: str) -> None:

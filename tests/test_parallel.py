@@ -78,7 +78,7 @@ def test_a_port_with_no_scheduler(listens, monkeypatch):
         taken.bind(("127.0.0.1", 0))
         if listens:
             taken.listen()
-        with pytest.raises(RequestError, match=r"cannot reach a Dask scheduler at '127\.0\.0\.1:\d+': [^.]"):
+        with pytest.raises(RequestError, match="no answer" if listens else "Connection refused"):
             Workers(None, f"127.0.0.1:{taken.getsockname()[1]}")
 
 
