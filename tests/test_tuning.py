@@ -88,6 +88,14 @@ def test_an_interrupt_keeps_the_best_result(number, tmp_path):
     assert list(tmp_path.iterdir()) == [path]
 
 
+def test_a_schedule_that_never_returns_can_be_interrupted(tmp_path):
+    source = "import os, signal\ndef f(site):\n    while True:\n        os.kill(os.getpid(), signal.SIGINT)"
+    (tmp_path / "mine.py").write_text(source)
+    done = limbsmith("tune", *ARGUMENTS, "--schedule", "mine.py:f", "-o", "p.json", cwd=tmp_path, timeout=300)
+    assert (done.returncode, done.stderr) == (2, "limbsmith: interrupted. Nothing was written.\n")
+    assert not (tmp_path / "p.json").exists()
+
+
 def test_a_stopped_library_has_a_plan_for_every_piece(tmp_path, no_search):
     stop, path = threading.Event(), tmp_path / "p.json"
     options = {"registers": 11}

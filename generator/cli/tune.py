@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
+from types import FrameType
 from typing import Annotated
 
 from rich.console import Console
@@ -40,7 +41,9 @@ def tune(
     as_json: AsJson = False,
 ) -> None:
     """Search longer, and write a plan that --plan replays. Ctrl-C keeps the best so far."""
-    with _stop_on_signal() as stop, _progress() as report:
+    searching = threading.Event()
+    stop = _stop_on_signal(searching)
+    with _progress(searching) as report:
         result = tuning.tune(
             target,
             output,
@@ -52,6 +55,7 @@ def tune(
             report=report,
             stop=stop,
         )
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     replay = f"{result.request} --plan {shlex.quote(str(output))} -o out"
     if as_json:
         pieces, unused = [asdict(each) for each in result.pieces], [each.title for each in result.unused]
@@ -61,26 +65,30 @@ def tune(
         _summarise(result, output, replay)
 
 
-@contextmanager
-def _stop_on_signal() -> Iterator[threading.Event]:
-    """Ctrl-C, or a request to terminate, ends the search and not the command. Pressing it again loses nothing."""
-    stop = threading.Event()
-    before = {each: signal.signal(each, lambda *_: stop.set()) for each in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield stop
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+def _stop_on_signal(searching: threading.Event) -> threading.Event:
+    """From now on Ctrl-C, or a request to terminate, ends the search and not the command."""
+    stop, abort = threading.Event(), signal.getsignal(signal.SIGINT)
+
+    def handle(number: int, frame: FrameType | None) -> None:
+        # A second one gets out of a schedule that never returns. Once there is a result to lose, it does nothing.
+        if stop.is_set() and not searching.is_set() and callable(abort):
+            abort(number, frame)
+        stop.set()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handle)
+    return stop
 
 
 @contextmanager
-def _progress() -> Iterator[Report]:
+def _progress(searching: threading.Event) -> Iterator[Report]:
     """On standard error: a bar on a terminal, and otherwise a line for each tenth of the work."""
     console = Console(stderr=True)
     bar = ProgressBar(console=console, transient=True)
     task, tenths = bar.add_task(""), set()
 
     def show(done: int, total: int, cost: float) -> None:
+        searching.set()
         if console.is_terminal:
             bar.update(task, completed=done, total=total, description=f"Best cost {cost:,.1f}")
             bar.start()
