@@ -397,9 +397,9 @@ class Block:
             for column, word in zip(columns, number):
                 self.add_term(column, word)
 
-    def column_beside(self, column: Column, name: str) -> Column:
+    def column_beside(self, column: Column, name: str, rank: int) -> Column:
         """A second column of the same weight, for sums that start from the first one's result."""
-        self.columns.append(Column(Word(name), None, column.position))
+        self.columns.append(Column(Word(name), None, (*column.position[:2], rank)))
         return self.columns[-1]
 
     def add_product(self, column: Column, x: Word, y: Word, carry: Column | None = None) -> Node:

@@ -7,7 +7,18 @@ from itertools import product
 from ...verify.expressions import describe_number
 from ..dsl.words import Block, Column, Number, Word, results
 from .field import Field
-from .numbers import Bounded, add_row, below_prime, digits, exactly, length_of, padded, restore_on_borrow, weighted_sum
+from .numbers import (
+    Bounded,
+    add_row,
+    below_prime,
+    digits,
+    exactly,
+    length_of,
+    padded,
+    restore_on_borrow,
+    row_rank,
+    weighted_sum,
+)
 from .products import Multiplier
 
 
@@ -76,7 +87,8 @@ class Montgomery(Barrett):
         above_first = [0, *digits(prime + ends_in_ones, self.width)[1:]]
         quotient = []
         for i, column in enumerate(columns[:n]):
-            quotient.append(column.result if ends_in_ones else self._clear(block, column))
+            rank = row_rank(columns, i, n, above_first)
+            quotient.append(column.result if ends_in_ones else self._clear(block, column, rank))
             quotient[-1].name = f"m[{i}]"
             add_row(block, columns, i, n, quotient[-1], above_first)
         name = block.fresh_name("M")
@@ -85,11 +97,11 @@ class Montgomery(Barrett):
         block.congruent_to = high.name
         return below_prime(block, high.words, prime)
 
-    def _clear(self, block: Block, column: Column) -> Word:
+    def _clear(self, block: Block, column: Column, rank: int) -> Word:
         """The multiple of p that clears a column. Only the carry of that sum is kept."""
         factor = block.constant(-pow(self.prime, -1, 1 << self.width))
         multiple = block.multiply_low(column.result, factor, f"{column.result.name} * -1/p")
-        cleared = block.column_beside(column, "zero")
+        cleared = block.column_beside(column, "zero", rank)
         block.add_term(cleared, column.result)
         block.add_product(cleared, block.constant(self.prime), multiple, carry=column.carry)
         return multiple

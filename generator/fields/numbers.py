@@ -74,12 +74,17 @@ def add_scaled(block: Block, column: Column, word: Word, digit: int, rank: int |
         node.position = (*column.position[:2], column.position[2] if rank is None else rank)
 
 
-def add_row(block: Block, columns: Sequence[Column], row: int, rows: int, word: Word, constant: Sequence[int]) -> None:
-    """Add one word of a number, times all of a constant. Whatever lies above the columns is left out."""
+def row_rank(columns: Sequence[Column], row: int, rows: int, constant: Sequence[int]) -> int:
+    """Where a row starts in the search's first order: strip by strip if the constant is dense, else by column."""
     is_dense = sum(digit > 1 for digit in constant) > STRIP
     strips_to_come = (rows - 1) // STRIP - row // STRIP if is_dense else 0
-    for k, (column, digit) in enumerate(zip(columns[row:], constant), start=row):
-        add_scaled(block, column, word, digit, k - strips_to_come * len(columns))
+    return row - strips_to_come * len(columns)
+
+
+def add_row(block: Block, columns: Sequence[Column], row: int, rows: int, word: Word, constant: Sequence[int]) -> None:
+    """Add one word of a number, times all of a constant. Whatever lies above the columns is left out."""
+    for rank, (column, digit) in enumerate(zip(columns[row:], constant), row_rank(columns, row, rows, constant)):
+        add_scaled(block, column, word, digit, rank)
 
 
 def weighted_sum(block: Block, name: str, parts: Sequence[tuple[Number, int]], length: int) -> Number:

@@ -64,7 +64,7 @@ class Solinas(Folding):
         maximum, surplus = self.loose, 0
         block.add_numbers(columns, wide.words[:n])
         for word, row in zip(wide.words[n:], table):
-            complement = block.xor(word, block.constant(ones), f"~{word.name}")
+            complement = block.xor(word, block.constant(ones), f"~{word.name}") if min(row) < 0 else word
             for j, times in enumerate(row):
                 add_scaled(block, columns[j], word if times > 0 else complement, abs(times))
                 maximum += abs(times) * ones << self.width * j

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from ...backend.frame import Frame
 from ...dsl.program import Hint, Loop, Piece, Routine, walk
 from ...dsl.words import Cell, Word
+from ...errors import RequestError
 from ...search.problem import Operation
 from ...search.tables import FETCH, SPILL, STEP
 from ..target import Machine, Section
@@ -14,6 +15,7 @@ from .immediates import constant_moves
 from .instructions import LR, NAMES, PC, SCRATCH, SP, Instruction, Line, to_text
 
 DWARF_S0 = 64
+MAX_FRAME = 4088
 NEAR = 62
 """Instructions that a 16-bit conditional branch is sure to span."""
 
@@ -21,6 +23,11 @@ NEAR = 62
 class Thumb2Printer:
     def __init__(self, machine: Machine, routine: Routine, frame: Frame, fpu_slots: int) -> None:
         self.machine, self.routine, self.frame, self.fpu_slots = machine, routine, frame, fpu_slots
+        if 4 * frame.words > MAX_FRAME:
+            raise RequestError(
+                f"{routine.name} needs {4 * frame.words} bytes of stack, and a load reaches only {MAX_FRAME}. "
+                "Split the formula, or keep fewer values at once"
+            )
         self.lines: list[Line] = []
         self.written: set[int] = set()
         self.hot = False
