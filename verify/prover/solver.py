@@ -14,10 +14,15 @@ import z3
 from .poly import Monomial, Poly, Value, symbol_poly, symbols_of, terms_of
 from .symbols import Fact, Symbols
 
-WINDOWS = (24, 100, 400, None)
+FIRST_WINDOW = 24
+WINDOWS = (FIRST_WINDOW, 100, 400, None)
 """How many facts to offer, in turn."""
-EFFORT = 20_000_000
-"""z3's resource limit for one question. Unlike a timeout, it gives the same verdict on every machine."""
+EFFORT = 40_000
+"""z3's resource limit for each fact of a question. Unlike a timeout, it gives the same verdict on every machine."""
+INTEGER_EFFORT = 2_000
+"""The same in integers, where z3 either sees the answer soon or wanders."""
+LAST_RESORT_SECONDS = 120
+"""The resource limit does not count all that z3 does. Running out of time can only give `unknown`."""
 COUNTABLE = 100
 """A symbol with a range this small stays an integer when words are relaxed to reals."""
 
@@ -36,7 +41,7 @@ class Solver:
         for relaxed in (True, False) if thorough else (True,):
             for window in WINDOWS:
                 facts, complete = self._nearest_facts(x, window)
-                effort = EFFORT if complete and thorough else EFFORT // 10
+                effort = (EFFORT if relaxed else INTEGER_EFFORT) * (len(facts) + FIRST_WINDOW)
                 if _Question(self.symbols, relaxed).is_impossible(x, low, high, facts, effort, self.guess):
                     return True
                 if complete:
@@ -111,7 +116,7 @@ class _Question:
             assertions.append(f"(= {text} {bounds[0]})" if least == most else f"(<= {bounds[0]} {text} {bounds[1]})")
         # A context of its own makes the resource count, and so the verdict, independent of earlier questions.
         solver = z3.SimpleSolver(ctx=z3.Context())
-        solver.set(rlimit=effort, ctrl_c=False)
+        solver.set(rlimit=effort, timeout=1000 * LAST_RESORT_SECONDS, ctrl_c=False)
         solver.from_string("\n".join(self.lines + [f"(assert {each})" for each in assertions]))
         answer = solver.check()
         if answer == z3.sat and not self.relaxed:
