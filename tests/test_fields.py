@@ -117,7 +117,7 @@ def test_reductions_and_variants_and_their_broken_copies(tmp_path, prime, option
         path.write_text(text[: carry.start()] + {"adc": "adds", "sbc": "subs"}[carry[1]] + text[carry.end() :])
         (verdict,) = verify(path)
         assert not verdict.passed
-        assert "does not build" not in verdict.reason or ".n" in text[carry.end() : carry.end() + 2]
+        assert "does not build" not in verdict.reason
 
 
 @pytest.mark.parametrize("op", ["sqrt", "to-montgomery", "from-montgomery", "mul-word", "mul-wide", "sqr-wide"])

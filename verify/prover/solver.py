@@ -17,9 +17,9 @@ from .symbols import Fact, Symbols
 FIRST_WINDOW = 24
 WINDOWS = (FIRST_WINDOW, 100, 400, None)
 """How many facts to offer, in turn."""
-EFFORT = 40_000
+EFFORT = 8_000
 """z3's resource limit for each fact of a question. Unlike a timeout, it gives the same verdict on every machine."""
-INTEGER_EFFORT = 2_000
+INTEGER_EFFORT = 1_500
 """The same in integers, where z3 either sees the answer soon or wanders."""
 LAST_RESORT_SECONDS = 120
 """The resource limit does not count all that z3 does. Running out of time can only give `unknown`."""

@@ -29,7 +29,7 @@ from .poly import (
     times,
 )
 
-WITNESSES = 6
+WITNESSES = 8
 MAX_TERMS = 3_000_000
 Witnesses = tuple[int, ...]
 
@@ -74,7 +74,16 @@ class Symbols:
         return symbol_poly(index)
 
     def _samples(self, maximum: int) -> Witnesses:
-        return (maximum, 0, *(self._random.randint(0, maximum) for _ in range(WITNESSES - 2)))
+        """The two ends, two random values, and values of long runs of equal bits, which is where carries hide."""
+        uniform = [self._random.randint(0, maximum) for _ in range(2)]
+        return (maximum, 0, *uniform, *(self._runs(maximum) for _ in range(WITNESSES - 4)))
+
+    def _runs(self, maximum: int) -> int:
+        bits = maximum.bit_length()
+        value = -self._random.getrandbits(1)
+        for _ in range(3):
+            value ^= -1 << self._random.randint(0, bits)
+        return value % (1 << bits) % (maximum + 1)
 
     def unknown(self, maximum: int, secret: bool = True) -> Poly:
         """Any integer from 0 to `maximum`."""

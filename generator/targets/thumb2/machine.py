@@ -39,8 +39,8 @@ class CortexM4(Machine):
         self.untouched = [NAMES[number] for number in sorted({*KEEP_ORDER} - {*self.registers})]
         self.cflags = [f"-ffixed-{name}" for name in self.reserved]
         self.budget = f"{count} registers" + ", FPU" * fpu
-        # A column of height e needs e words of each operand, e carries, the column's word and the pointers.
-        self.cached = max(1, (count - 3) // 3)
+        # A column of height e needs e words of each operand, e carries, and two more for its word and a pointer.
+        self.cached = min(3, (count - 2) // 3)
         # Calls also pass two pointers and the return address, and a linker's veneer may use r12.
         self.accumulator_words = count - 4
         # s0 to s15 are the floating-point registers that a function need not save.
