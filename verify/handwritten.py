@@ -54,7 +54,7 @@ def read_contract(text: str, source: str) -> Convention:
     data = _known_keys(parse_toml(text, source), source)
     basis = validated(_Basis, data, source)
     stated = {key: data.pop(key) for key in Call.model_fields if key in data}
-    call = validated(Call, ({"overlap": "none"} if basis.op in WIDE else {}) | stated, source)
+    call = validated(Call, stated, source)
     if ("input_max" if basis.op in WIDE else "prime") not in data:
         raise InputError(f"{source}: {basis.op} needs {'input_max' if basis.op in WIDE else 'a prime'}")
     contract = validated(Contract, _default_bounds(basis) | data, source)

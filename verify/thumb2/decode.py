@@ -67,6 +67,8 @@ def decode(code: bytes, address: int) -> Decoded:
     for _, size, mnemonic, operands in _capstone().disasm_lite(code, address, 1):
         name, sets_flags, condition = _split_mnemonic(mnemonic.removesuffix(".w").removesuffix(".f32"))
         parsed = _operands(name, _plain_registers(operands))
+        if _is_malformed(name, code[:size], parsed or ()):
+            break
         name = {"push": "stmdb", "pop": "ldm"}.get(name, name)
         return Decoded(
             address,
@@ -79,6 +81,26 @@ def decode(code: bytes, address: int) -> Decoded:
             parsed is not None,
         )
     raise Unproved(f"the bytes {code.hex(' ', 2)} are not an instruction")
+
+
+def _is_malformed(name: str, code: bytes, operands: tuple[Operand, ...]) -> bool:
+    """Capstone overlooks bits that have to be zero, and quietly mends fields that contradict each other."""
+    first, second = int.from_bytes(code[:2], "little"), int.from_bytes(code[2:], "little")
+    singles = [int(each[1:]) for each in operands if isinstance(each, str) and re.fullmatch(r"s\d+", each)]
+    if len(code) == 2:
+        return name in ("bx", "blx") and bool(first & 7)
+    if name.startswith(("vldm", "vstm", "vpush", "vpop")) and operands and second & 0xFF != len(singles):
+        return True
+    if name in ("ubfx", "sbfx", "bfi", "bfc"):
+        lowest = second >> 10 & 0x1C | second >> 6 & 3
+        return bool(first & 0x400 or second & 0x20) or (name[0] == "b" and second & 0x1F < lowest)
+    if name in ("rev", "rev16"):
+        return bool((first ^ second) & 0xF)
+    if name in ("uxtb", "uxth", "sxtb", "sxth"):
+        return bool(second & 0x40)
+    shifted_register = first >> 9 == 0x75 and second >> 15 == 1
+    pattern_of_zeros = first >> 9 == 0x78 and second & 0xF0FF in (0x1000, 0x2000, 0x3000)
+    return shifted_register or pattern_of_zeros or any(each > 31 for each in singles)
 
 
 def _plain_registers(text: str) -> str:

@@ -182,7 +182,7 @@ class _Step:
         self.require(isinstance(memory, Memory))
         assert isinstance(memory, Memory)
         if memory.base == "pc":
-            self.require(memory.step is None and not memory.index)
+            self.require(memory.step is None and not memory.index and self.name.startswith(("ldr", "vldr")))
             return self.literal_base + memory.offset
         self.require(memory.step is None or memory.base not in self.operands)
         index = self.get(memory.index) * (1 << memory.scale) if memory.index else 0
