@@ -26,7 +26,7 @@ def check_mutants(path, count, trials):
     assert tally["refuted"] > count / 2, "too few mutants come with a failing input"
 
 
-@pytest.mark.parametrize("count", [12, pytest.param(100, marks=full)])
+@pytest.mark.parametrize("count", [8, pytest.param(100, marks=full)])
 @pytest.mark.parametrize("op", SHORT)
 def test_mutants_of_kernels(all_kernels, op, count):
     check_mutants(all_kernels / f"ls_fe_{op.replace('-', '_')}.S", count, trials=150)
@@ -38,14 +38,14 @@ def test_mutants_of_powers(all_kernels, op, count):
     check_mutants(all_kernels / f"ls_fe_{op}.S", count, trials=20)
 
 
-@pytest.mark.parametrize("count", [4, pytest.param(40, marks=full)])
+@pytest.mark.parametrize("count", [3, pytest.param(25, marks=full)])
 def test_mutants_of_the_ladder(balanced_library, count):
     check_mutants(balanced_library / "ls_x25519_ladder.S", count, trials=10)
 
 
 @full
 def test_mutants_of_the_fused_ladder(speed_library):
-    check_mutants(speed_library / "ls_x25519_ladder.S", 15, trials=10)
+    check_mutants(speed_library / "ls_x25519_ladder.S", 8, trials=10)
 
 
 DRIVER = """

@@ -120,12 +120,13 @@ def in_words(convention: Convention) -> list[str]:
     def place(each: Parameter) -> str:
         return f"{each.name} {'at' if convention.is_pointer(each) else 'in'} {' '.join(convention.places[each.name])}"
 
-    shared = dict.fromkeys(
+    groups = {
         " = ".join(name for name in overlap if overlap[name] == first)
         for overlap in convention.overlaps
         for other, first in overlap.items()
         if other != first
-    )
+    }
+    shared = sorted(groups, key=lambda each: (len(each), each))
     lost = [name for name in architecture.callee_saved if name not in convention.preserved]
     return [
         specification.summary + f", where p = {describe_number(contract.prime)}" * bool(contract.prime),
