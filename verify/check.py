@@ -71,7 +71,9 @@ def _verify_file(path: Path, contract_file: Path | None, elf: bytes | None, tool
         image.take_as_function(symbol)
         program = Program(architecture, image, [source])
     except Unproved as error:
-        return Verdict(symbol, "unknown", error.reason, error.where)
+        may_be_gnu = error.reason.startswith("does not build") and toolchain.name == BUILT_IN.name
+        advice = ". It may need -I, -D or --toolchain gnu" * may_be_gnu
+        return Verdict(symbol, "unknown", error.reason + advice, error.where)
     return replace(judge(program, Stages(program), convention), terms=in_words(convention))
 
 
