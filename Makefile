@@ -7,7 +7,7 @@ SOURCE_PACKAGES := generator runtime schedules templates verify
 EFFORT ?= 3
 SEED ?= 0
 
-.PHONY: demo test test-full lint types packages generated plans clean
+.PHONY: demo test test-full bench lint types packages generated plans clean
 
 demo: $(VENV)/installed
 	$(BIN)/limbsmith library --target cortex-m4 --protocol x25519 --optimize speed -o out
@@ -19,6 +19,9 @@ test: packages lint types
 
 test-full: packages lint types
 	$(BIN)/pytest -n 2 -m ''
+
+bench: packages $(VENV)/installed-for-tests
+	$(BIN)/python tests/benchmark.py
 
 lint: $(VENV)/installed-for-tests
 	$(BIN)/ruff check .

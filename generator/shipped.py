@@ -20,6 +20,8 @@ from .options import Options, Setup
 
 TARGET = "cortex-m4"
 BUDGETS = (14, 13, 12)
+OTHER_PRIMES = ("curve448", "p256", "secp256k1")
+"""These have plans for multiplying and squaring with all registers."""
 
 
 def requests() -> Iterator[tuple[Options, Callable[[Setup], object]]]:
@@ -31,6 +33,8 @@ def requests() -> Iterator[tuple[Options, Callable[[Setup], object]]]:
         )
         for goal in ("speed", "balanced"):
             yield Options(registers=registers, optimize=goal), partial(draft_library, protocols=["x25519"])
+    for prime in OTHER_PRIMES:
+        yield Options(), partial(draft_kernel, prime=prime, ops=["mul", "sqr"])
 
 
 def rebuild(effort: float, seed: int) -> PlanBook:
