@@ -7,12 +7,20 @@ from collections.abc import Iterable
 from importlib.resources import files
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import AfterValidator, BaseModel, Field, field_validator
 
 FORMAT = 1
-Line = Annotated[str, Field(max_length=2000, pattern=r"^\P{C}*$")]
-"""Text that is safe to show: it has no control characters."""
 _ENTRY = "[0-9]{1,6}(:[0-9]{1,6})?"
+
+
+def _printable(text: str) -> str:
+    if re.search(r"[\x00-\x1f\x7f-\x9f]", text):
+        raise ValueError("should be one line, with no control characters")
+    return text
+
+
+Line = Annotated[str, Field(max_length=2000), AfterValidator(_printable)]
+"""Text that is safe to show on a terminal."""
 
 
 class Plan(BaseModel, frozen=True):
