@@ -15,7 +15,7 @@ from .fields.field import Field
 from .fields.primes import MAX_BITS, parse_prime
 from .kernels import Kernel, check_possible, wide_routine
 from .options import Setup
-from .render import Function
+from .render import Function, describe_bound
 
 MIN_WIDE_BITS = 8
 
@@ -53,8 +53,9 @@ class Domain:
         """What the header says of all functions."""
         rules = ["A number is an array of aligned little-endian words."]
         if field := self.field:
-            bound = f"are at most {describe_number(field.loose)}; every function takes and keeps that bound"
+            bound = f"are at most {describe_bound(field.loose, field.prime)}; every function takes and keeps that bound"
             rules.append(f"Elements modulo p = {describe_number(field.prime)} {bound}.")
+            rules.append(f"The reduction is {field.reduction}.")
             if field.montgomery_r != 1:
                 rules.append(f"The element x is held as x*R mod p, where R = {describe_number(field.montgomery_r)}.")
         if self.bits:

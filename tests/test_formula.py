@@ -368,3 +368,11 @@ def test_a_malformed_formula_is_bad_input(pattern, replacement, message, doublin
     edit(doubling, pattern, replacement)
     with pytest.raises(InputError, match=message):
         verify(doubling / "ls_double.S")
+
+
+def test_bench_judges_every_call_where_the_bound_leaves_top_bits_empty(tmp_path, monkeypatch):
+    folder, prime, drawn = generated(tmp_path / "out", "bls12-381", sums), parse_prime("bls12-381"), []
+    monkeypatch.setattr("limbsmith.verify.formula.StatedFormula.mistake", lambda _, inputs, *rest: drawn.append(inputs))
+    bench(folder)
+    assert drawn
+    assert all((each["a"] >> 384 * i) % 2**384 < prime for each in drawn for i in range(10))

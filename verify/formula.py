@@ -27,6 +27,11 @@ class Elements(Parameter):
 
     element_size: int = 0
 
+    def within(self, value: int) -> int:
+        span = 1 << 8 * self.element_size
+        shifts = range(0, 8 * self.size, 8 * self.element_size)
+        return sum((value >> shift) % span % (self.maximum % span + 1) << shift for shift in shifts)
+
 
 class StatedFormula(Specification):
     """`void f(word *r, const word *a)`: the formula's inputs lie in `a`, and its outputs go to `r`."""
@@ -92,9 +97,6 @@ class StatedFormula(Specification):
     def mistake(self, inputs: Mapping[str, int], outputs: Mapping[str, int], status: int) -> str:
         statement, field, r = self.statement, GF(self.prime), self.contract.montgomery_r
         given = self._split(inputs["a"], statement.inputs)
-        if max(given) > self.contract.input_max:
-            # The contract promises nothing about such a call.
-            return ""
         values = statement.evaluate([field(each * pow(r, -1, self.prime)) for each in given], field)
         for name, found, value in zip(statement.outputs, self._split(outputs["r"], statement.outputs), values):
             if found % self.prime != (wanted := int(value) * r % self.prime):

@@ -85,7 +85,9 @@ class Replay:
         return content.ljust(max(each.size for each in users), b"\x5a")
 
     def random_inputs(self) -> dict[str, int]:
-        return {each.name: self.random.randint(0, each.maximum) for each in self.parameters if each.is_read}
+        return {
+            each.name: each.within(self.random.randint(0, each.maximum)) for each in self.parameters if each.is_read
+        }
 
     def random_registers(self) -> dict[str, int]:
         return {
@@ -113,7 +115,7 @@ class Replay:
         """Inputs within their bounds, and equal where they share a buffer."""
         by_buffer: dict[str, int] = {}
         return {
-            each.name: by_buffer.setdefault(overlap.get(each.name, each.name), values[each.name] % (each.maximum + 1))
+            each.name: by_buffer.setdefault(overlap.get(each.name, each.name), each.within(values[each.name]))
             for each in self.parameters
             if each.is_read
         }

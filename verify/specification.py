@@ -29,6 +29,10 @@ class Parameter:
     is_read: bool = True
     is_written: bool = False
 
+    def within(self, value: int) -> int:
+        """Any integer, brought into the values allowed on entry."""
+        return value % (self.maximum + 1)
+
 
 class Specification(ABC):
     parameters: Sequence[Parameter]
