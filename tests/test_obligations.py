@@ -88,6 +88,7 @@ BROKEN = {
     "endless recursion": ("push {lr}; bl f", "refuted", "no return"),
     "jump into data": ("b 1f; 1: .word 0xffffffff", "refuted", "not an instruction"),
     "end of the code": ("b 1f; bx lr; 1: nop; .data", "refuted", "neither code"),
+    "much data beside it": ("bx lr; .bss; .space 8 << 20; .text", "refuted", r"a \+ b"),
     "write to PC": ("mov pc, r0", "unknown", "not supported"),
     "sum into PC": ("add pc, r3", "unknown", "not supported"),
     "load into PC": ("ldr pc, [r1]", "refuted", "depends on a secret"),
@@ -109,6 +110,11 @@ def test_broken_code_is_not_proved(tmp_path, name):
     assert (verdict.status, bool(verdict.counterexample)) == (status, status == "refuted"), verdict
     assert re.search(reason, verdict.reason), verdict
     assert verdict.where.startswith("f.S:")
+
+
+def test_an_image_past_the_limit_is_refused(tmp_path):
+    with pytest.raises(InputError, match="more than 64 MB"):
+        judged(tmp_path, f"{BODY}; bx lr; .bss; .space 1 << 30; .text")
 
 
 def test_a_bound_holds_to_the_last_unit(tmp_path):

@@ -15,6 +15,8 @@ from elftools.elf.elffile import ELFFile
 
 from .errors import InputError, Unproved, Unsupported
 
+MAX_BYTES = 64 << 20
+
 
 @dataclass(frozen=True)
 class Function:
@@ -42,6 +44,8 @@ class Image:
         loaded = [
             each for each in self._elf.iter_sections() if each["sh_flags"] & SH_FLAGS.SHF_ALLOC and each["sh_size"]
         ]
+        if sum(each["sh_size"] for each in loaded) > MAX_BYTES:
+            raise InputError(f"the code and its data take more than {MAX_BYTES >> 20} MB")
         self.segments = [
             Segment(each["sh_addr"], each.data(), bool(each["sh_flags"] & SH_FLAGS.SHF_WRITE)) for each in loaded
         ]

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import cache
+from itertools import groupby
 
 import unicorn
 from unicorn import arm_const
@@ -18,6 +19,7 @@ from .timing import Profile, cycles_of, profile
 PAGE = 0x1000
 BUFFERS, BUFFER_SPACE, GUARD = 0x3000_0000, 0x1000, 0x400
 STACK_TOP, STACK_SIZE = 0x4001_0000, 0x1_0000
+CODE, DATA = unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC, unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE
 FILL = 0xA5
 MAX_INSTRUCTIONS = 50_000_000
 FLAG_BITS = {"N": 31, "Z": 30, "C": 29, "V": 28, "GE3": 19, "GE2": 18, "GE1": 17, "GE0": 16}
@@ -31,23 +33,26 @@ class Emulator:
         self._profile_at = cache(lambda address: profile(decode(image.read(address, 4), address)))
         self._cpu = cpu = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
         cpu.ctl_set_cpu_model(arm_const.UC_CPU_ARM_CORTEX_M4)
+        cpu.mem_map(RETURN, PAGE, CODE)
+        cpu.mem_map(BUFFERS, 16 * BUFFER_SPACE, DATA)
+        cpu.mem_map(STACK_TOP - STACK_SIZE, STACK_SIZE, DATA)
+        self._load()
+        self._reset = cpu.context_save()
+
+    def _load(self) -> None:
+        """Unicorn can map only so many regions, and an image may have data where the buffers are."""
         pages = {
-            page: each.writable
-            for each in image.segments
+            page: DATA if each.writable else CODE
+            for each in self.image.segments
             for page in range(each.address & -PAGE, each.address + len(each.data), PAGE)
         }
-        for page, writable in pages.items():
-            cpu.mem_map(
-                page,
-                PAGE,
-                unicorn.UC_PROT_READ | (unicorn.UC_PROT_WRITE if writable else unicorn.UC_PROT_EXEC),
-            )
-        for segment in image.segments:
-            cpu.mem_write(segment.address, segment.data)
-        cpu.mem_map(RETURN, PAGE, unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC)
-        cpu.mem_map(BUFFERS, 16 * BUFFER_SPACE, unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE)
-        cpu.mem_map(STACK_TOP - STACK_SIZE, STACK_SIZE, unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE)
-        self._reset = cpu.context_save()
+        taken = {page for first, last, _ in self._cpu.mem_regions() for page in range(first, last, PAGE)}
+        free = enumerate(sorted(pages.keys() - taken))
+        for (_, rights), run in groupby(free, lambda each: (each[1] - PAGE * each[0], pages[each[1]])):
+            starts = [page for _, page in run]
+            self._cpu.mem_map(starts[0], PAGE * len(starts), rights)
+        for segment in self.image.segments:
+            self._cpu.mem_write(segment.address, segment.data)
 
     def address_of(self, buffer: int) -> int:
         return BUFFERS + buffer * BUFFER_SPACE + GUARD
