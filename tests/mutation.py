@@ -64,7 +64,7 @@ class Mutant:
 
 
 class Subject:
-    """One generated assembly file modulo 2^255 - 19."""
+    """One generated assembly file, for a prime of eight words."""
 
     def __init__(self, path):
         self.source = Source(path)
@@ -111,8 +111,9 @@ class Subject:
 
     def _passes(self, emulator, rng):
         parameters, op = self.convention.specification.parameters, self.contract.op
+        prime, divisor = self.contract.prime, self.contract.montgomery_r if op in ("mul", "sqr") else 1
         slots = [rng.randint(0, i) if rng.random() < 0.3 else i for i in range(len(parameters))]
-        numbers = [number(rng) % (self.contract.input_max + 1) for _ in parameters]
+        numbers = [number(rng, prime) % (self.contract.input_max + 1) for _ in parameters]
         before = [each.to_bytes(32, "little") + bytes(32) for each in numbers]
         registers = {name: rng.getrandbits(1 if name.isupper() else 32) for name in CORTEX_M4.registers}
         inputs = []
@@ -125,7 +126,9 @@ class Subject:
         written = [(each, slot) for each, slot in zip(parameters, slots) if each.is_written]
         for (each, slot), wanted in zip(written, ORACLES[op](*inputs), strict=True):
             found = int.from_bytes(outcome.buffers[slot][: each.size], "little")
-            if found > self.contract.output_max or (found != wanted if op in EXACT else (found - wanted) % P25519):
+            if found > self.contract.output_max or (
+                found != wanted if op in EXACT else (found * divisor - wanted) % prime
+            ):
                 return False
             if op == "x25519" and outcome.registers["r0"] != (0 if wanted else 2**32 - 1):
                 return False
@@ -133,11 +136,11 @@ class Subject:
         return outcome.buffers == before
 
 
-def number(rng):
+def number(rng, prime):
     kind = rng.randrange(4)
     if kind == 0:
         return rng.getrandbits(256)
     if kind == 1:
-        return (rng.choice([0, P25519, 2**255, 2 * P25519]) + rng.choice([0, rng.randint(-40, 40)])) % 2**256
+        return (rng.choice([0, prime, 2**255, 2 * prime]) + rng.choice([0, rng.randint(-40, 40)])) % 2**256
     words = rng.sample([0, 1, 2**31 - 1, 2**31, 2**32 - 19, 2**32 - 1, 2**32 - 1, rng.getrandbits(32)], 3)
     return sum(rng.choice(words) << 32 * i for i in range(8))

@@ -9,6 +9,7 @@ from limbsmith.verify import verify
 from mutation import ORACLES, Subject
 
 SHORT = [op for op in ORACLES if op not in ("invert", "sqrt", "x25519")]
+OTHER_PRIMES = ["p256", "p256-order", "secp256k1"]
 full = pytest.mark.full
 
 
@@ -36,6 +37,15 @@ def test_mutants_of_kernels(all_kernels, op, count):
 @pytest.mark.parametrize("op", ["invert", "sqrt"])
 def test_mutants_of_powers(all_kernels, op, count):
     check_mutants(all_kernels / f"ls_fe_{op}.S", count, trials=20)
+
+
+@pytest.mark.parametrize(
+    ("prime", "count"), [("p256", 4), *(pytest.param(each, 30, marks=full) for each in OTHER_PRIMES)]
+)
+@pytest.mark.parametrize("op", ["mul", "sqr", "add", "sub"])
+def test_mutants_with_other_reductions(generate, op, prime, count):
+    folder = generate("kernel", "--prime", prime, "--op", "mul,sqr,add,sub", "--effort", "0.002")
+    check_mutants(folder / f"ls_fe_{op}.S", count, trials=150)
 
 
 @pytest.mark.parametrize("count", [3, pytest.param(25, marks=full)])
