@@ -50,6 +50,7 @@ class Words(Symbols):
         self._floors: dict[tuple[Value, int], tuple[Value, bool]] = {}
         self._slices: dict[Slice, Value] = {}
         self._slice_of: dict[int, Slice] = {}
+        self._masked: dict[Value, tuple[Poly, Value, Value]] = {}
         self._names: dict[Value, Poly] = {}
         self._bitwise: dict[tuple[BitOp, frozenset[Value]], Value] = {}
         self._bitwise_of: dict[int, tuple[BitOp, frozenset[Value]]] = {}
@@ -172,9 +173,20 @@ class Words(Symbols):
             return 0 if op == "and" else x + y
         if (xs := self._separate_bits(x, width)) and (ys := self._separate_bits(y, width)):
             return total(self._on_bits(op, *pair) * (1 << i) for i, pair in enumerate(zip(xs, ys)))
+        for masked, other in ((x, y), (y, x)):
+            if masked in self._masked:
+                flag, *words = self._masked[masked]
+                return self.choose(flag, *(self.bitwise(op, each, other, width) for each in words))
         if (bit := self._steering_bit(x, y)) is not None:
-            cases = (self.bitwise(op, with_bit(x, bit, each), with_bit(y, bit, each), width) for each in (1, 0))
-            return self.choose(Poly({(bit,): 1}), *cases)
+            flag = Poly({(bit,): 1})
+            if_set, if_clear = (
+                self.bitwise(op, with_bit(x, bit, each), with_bit(y, bit, each), width) for each in (1, 0)
+            )
+            chosen = self.choose(flag, if_set, if_clear)
+            if if_set == 0 and as_symbol(chosen) is not None:
+                # Under an inverted mask a word gets a symbol of its own, which no longer shows the bit.
+                self._masked[chosen] = flag, if_set, if_clear
+            return chosen
         return self._opaque(op, x, y)
 
     def _with_constant(self, op: BitOp, x: Value, constant: int, width: int) -> Value:
