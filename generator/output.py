@@ -60,13 +60,13 @@ class Output:
             verdicts = verify(scratch)
         if not all(each.passed for each in verdicts):
             raise ProofError(verdicts)
-        old, real = owned_files(folder), _real(folder)
+        old, real = owned_files(folder), real_path(folder)
         if foreign := [name for name in files if name not in old and os.path.lexists(real / name)]:
             raise RequestError(
                 f"{folder / foreign[0]} is in the way, and limbsmith did not write it. Move it, or use another folder"
             )
         try:
-            with _uninterrupted():
+            with uninterrupted():
                 _replace(real, old, files)
         except OSError as error:
             raise RequestError(f"cannot write to {folder}: {error.strerror}. Use another folder") from None
@@ -76,7 +76,7 @@ class Output:
 def owned_files(folder: Path) -> list[str]:
     """What limbsmith wrote into the folder before. Raises `RequestError` if it cannot write there."""
     try:
-        real = _real(folder)
+        real = real_path(folder)
         nearest = next(each for each in (real, *real.parents) if os.path.lexists(each))
         TemporaryFile(dir=nearest).close()
         if not os.path.lexists(real / MANIFEST):
@@ -90,7 +90,7 @@ def owned_files(folder: Path) -> list[str]:
         raise RequestError(str(error)) from None
 
 
-def _real(folder: Path) -> Path:
+def real_path(folder: Path) -> Path:
     """`missing/../src` does not exist, yet writing there would reach the files of `src`."""
     return Path(os.path.realpath(folder))
 
@@ -115,7 +115,7 @@ def _replace(folder: Path, old: Sequence[str], files: dict[str, str]) -> None:
 
 
 @contextmanager
-def _uninterrupted() -> Iterator[None]:
+def uninterrupted() -> Iterator[None]:
     """Ctrl-C and `kill` come too late once files are being exchanged. Only the main thread can say so."""
     with ExitStack() as restore:
         if threading.current_thread() is threading.main_thread():

@@ -44,16 +44,20 @@ class Schedule:
     """Whether each row loads its operands afresh."""
     square: str | None = None
     """The way of squaring that the schedule prescribes, if any."""
+    strict: bool = False
+    """Whether a product that finds too few addends goes ahead all the same, at the price of additions later."""
 
 
 @overload
 def schedule(name: Order, /) -> Schedule: ...
 @overload
-def schedule(name: str = "", flush: bool = False, square: str | None = None) -> Callable[[Order], Schedule]: ...
 def schedule(
-    name: str | Order = "", flush: bool = False, square: str | None = None
+    name: str = "", flush: bool = False, square: str | None = None, strict: bool = False
+) -> Callable[[Order], Schedule]: ...
+def schedule(
+    name: str | Order = "", flush: bool = False, square: str | None = None, strict: bool = False
 ) -> Schedule | Callable[[Order], Schedule]:
     """Decorator, with or without arguments, that makes a `Schedule` of a function from a `Site` to a sort key."""
     if callable(name):
         return Schedule(name.__name__, name)
-    return lambda order: Schedule(name or order.__name__, order, flush, square)
+    return lambda order: Schedule(name or order.__name__, order, flush, square, strict)

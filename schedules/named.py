@@ -42,7 +42,7 @@ def _consecutive_row(site: Site, e: int) -> int:
     return -1 if row == (site.n - 1) // e else row
 
 
-@schedule("consecutive-operand-caching")
+@schedule("consecutive-operand-caching", strict=True)
 def consecutive_operand_caching(site: Site, e: int = 0) -> Key:
     """Seo and Kim: each row ends holding the words of a that the next one starts with."""
     return _consecutive_row(site, e or site.cached), site.column, site.j
@@ -62,7 +62,7 @@ def _cheaper_full_order(n: int, e: int) -> Callable[..., Key]:
     return min(orders, key=lambda order: sum(traffic(Schedule("", order), n, e)))
 
 
-@schedule("full-operand-caching")
+@schedule("full-operand-caching", strict=True)
 def full_operand_caching(site: Site, e: int = 0) -> Key:
     """Seo and Kim: as consecutive caching, with the last row ending on a full cache."""
     return _cheaper_full_order(site.n, e or site.cached)(site, e)

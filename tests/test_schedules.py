@@ -116,12 +116,9 @@ def emitted_products(output, op):
         ("operand-caching:e=2", 14, 2),
     ],
 )
-def test_the_assembly_keeps_the_order_and_is_proved(request, tmp_path, name, registers, e):
+def test_the_assembly_keeps_the_order_and_is_proved(tmp_path, name, registers, e):
     schedule = SCHEDULES[name.partition(":")[0]]
     op = "sqr" if schedule.square else "mul"
     output = kernel("cortex-m4", "2^255-19", [op], Options(schedule=name, registers=registers, effort=0.01))
     assert [each.status for each in output.write(tmp_path)] == ["proved"]
-    if (schedule, e) == (CONSECUTIVE, 3):
-        reason = "row 0 reaches a[3]*b[7] before its column has a second addend, so three products wait for row 1"
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
     assert emitted_products(output, f"ls_fe_{op}.S") == [pair for row in pairs(schedule, 8, e) for pair in row]

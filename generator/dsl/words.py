@@ -122,6 +122,8 @@ class Block:
         self.columns: list[Column] = []
         self.reads: dict[Variable, Word] = {}
         self.writes: dict[Variable, Word] = {}
+        self.strict_orders: list[list[Node]] = []
+        """For each multiplication whose products must not wait for addends, those products in order."""
         self.claims: list[str] = []
         """Hints that tell the verifier what the tagged words will be."""
         self.operand_names: dict[Word, str] = {}

@@ -111,10 +111,13 @@ class Multiplier:
                 return word
             return row_copies.setdefault((schedule.order(site)[0], word), block.loaded_again(word))
 
+        first = len(block.nodes)
         for i, x in enumerate(a):
             for j, y in enumerate(b):
                 site = self._site("product", i, j, max(len(a), len(b)), "mul")
                 _place(block.add_product(columns[i + j], operand(x, site), operand(y, site)), site, part)
+        if schedule and schedule.strict:
+            block.strict_orders.append(sorted(block.nodes[first:], key=lambda node: schedule.order(node.site)))
         return columns
 
     def by_word(self, block: Block, a: Number, word: Word) -> Number:

@@ -51,8 +51,8 @@ def _with_ancestors(problem: Problem, wanted: list[Node], placed: set[Node]) -> 
 
     def needs(node: Node) -> list[Node]:
         words = node.inputs + (graph.terms[node.column] if node.column else [])
-        # A product of constants only supplies addends to its neighbours.
-        suppliers = [each for each in members[node.column] if _is_constant(each)] if node.column else []
+        # A product that belongs to no multiplication and no pass is only there to supply addends.
+        suppliers = [each for each in members[node.column] if not (each.site or each.position)] if node.column else []
         return node.after + suppliers + [maker for word in words for maker in makers.get(word, [])]
 
     order: list[Node] = []
@@ -65,7 +65,3 @@ def _with_ancestors(problem: Problem, wanted: list[Node], placed: set[Node]) -> 
             placed.add(node)
             stack += [(node, True), *((each, False) for each in reversed(needs(node)))]
     return order
-
-
-def _is_constant(node: Node) -> bool:
-    return all(word.constant is not None for word in node.inputs)

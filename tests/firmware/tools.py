@@ -27,9 +27,7 @@ def manifest_of(folder):
 
 
 def flags_of(folder):
-    flags = manifest_of(folder)["cflags"]
-    # At -O0, gcc takes r7 for the frame pointer even though it is fixed.
-    return flags + ["-fomit-frame-pointer"] * ("-ffixed-r7" in flags)
+    return manifest_of(folder)["cflags"]
 
 
 def sources_of(folder):

@@ -66,8 +66,9 @@ class _Lowering:
         for node in self.nodes:
             if node.column:
                 self._split_product(node)
+        needed = self._slack_for_strict_orders()
         for column in block.columns:
-            self._balance(column)
+            self._balance(column, needed[column])
         self._pair_zeros(zero_pairs)
 
     def _split_product(self, node: Node) -> None:
@@ -81,13 +82,25 @@ class _Lowering:
     def _slack(self, column: Column) -> int:
         return 1 + sum(node.column is column for node in self.nodes) - len(self.terms[column])
 
+    def _slack_for_strict_orders(self) -> Counter[Column]:
+        """The addend slots that each column leaves empty if those products never wait."""
+        waiting = Counter({column: len(column.terms) for column in self.block.columns})
+        empty: Counter[Column] = Counter()
+        for node in (node for order in self.block.strict_orders for node in order):
+            assert node.column and node.carry
+            taken = min(2, waiting[node.column])
+            empty[node.column] += 2 - taken
+            waiting[node.column] += 1 - taken
+            waiting[node.carry] += 1
+        return empty
+
     def _add_product(self, column: Column, x: Word, y: Word, note: str) -> Node:
         node = Node("umaal", [x, y], note=note, column=column, carry=column.carry, position=column.position)
         self._split_product(node)
         self.nodes.append(node)
         return node
 
-    def _balance(self, column: Column) -> None:
+    def _balance(self, column: Column, least_slack: int) -> None:
         """Give a column enough instructions to take in all its terms."""
         terms = self.terms[column]
         if not terms and self._slack(column) == 1:
@@ -97,7 +110,7 @@ class _Lowering:
             node = Node("add", terms[:2], Word(column.result.name), f"{column.result.name}", position=column.position)
             terms[:2] = [node.result or self.zero]
             self.nodes.append(node)
-        while self._slack(column) < 0:
+        while self._slack(column) < least_slack:
             # A multiplicand survives, so choose a word that other operations are likely to want too.
             given = sorted((word for word in terms if word in column.terms), key=lambda word: bool(word.cell))
             if not given:
@@ -117,7 +130,7 @@ class _Lowering:
                 paired.update(each for each in pair if each)
                 self.possible_pairs += 1
                 if self.possible_pairs <= wanted:
-                    self._add_product(column, self.zero, self.zero, "two zero addends")
+                    self._add_product(column, self.zero, self.zero, "two zero addends").position = None
 
     def _uses(self) -> Counter[Word]:
         words = [word for node in self.nodes for word in node.inputs] + [*self.block.writes.values()]

@@ -37,7 +37,8 @@ class CortexM4(Machine):
         self.registers = sorted(self._by_cost)
         self.reserved = [NAMES[number] for number in reserved]
         self.untouched = [NAMES[number] for number in sorted({*KEEP_ORDER} - {*self.registers})]
-        self.cflags = [f"-ffixed-{name}" for name in self.reserved]
+        # Without optimisation, gcc makes r7 its frame pointer even when it is fixed.
+        self.cflags = [f"-ffixed-{name}" for name in self.reserved] + ["-fomit-frame-pointer"] * (7 in reserved)
         self.budget = f"{count} registers" + ", FPU" * fpu
         # A column of height e needs e words of each operand, e carries, and two more for its word and a pointer.
         self.cached = min(3, (count - 2) // 3)
