@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator
 from ..schedules import SCHEDULES
 from ..verify import Contract
 from ..verify.expressions import describe_number
+from ..verify.primes import NAMED_PRIMES
 from ..verify.registry import architecture_of, specification_of
 from .api import PROTOCOLS
 from .errors import choose
 from .fields.choice import REDUCTIONS
-from .fields.primes import NAMED_PRIMES
 from .kernels import OPERATIONS
 from .options import SEARCHED
 from .targets import TARGETS

@@ -6,9 +6,11 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 from limbsmith.generator import Options, RequestError, kernel
 from limbsmith.generator.fields.chains import addition_chain
-from limbsmith.generator.fields.primes import NAMED_PRIMES, parse_prime
+from limbsmith.generator.fields.primes import parse_prime
 from limbsmith.generator.options import Setup
+from limbsmith.verify.contract import parse_contract
 from limbsmith.verify.expressions import describe_number, parse_number
+from limbsmith.verify.primes import NAMED_PRIMES
 from support import P25519, limbsmith
 from sympy import isprime
 
@@ -49,6 +51,11 @@ def test_spellings_of_one_prime(text):
 )
 def test_other_names(text, name):
     assert parse_prime(text) == NAMED_PRIMES[name]
+
+
+def test_contracts_take_names_too():
+    text = 'target = "cortex-m4"\nsymbol = "f"\nop = "mul"\nprime = "P-256"\ninput_max = 1\noutput_max = 1'
+    assert parse_contract(text, "a contract").prime == 2**256 - 2**224 + 2**192 + 2**96 - 1
 
 
 def test_named_primes_are_prime_and_agree_with_openssl():

@@ -10,6 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSeriali
 
 from .errors import InputError
 from .expressions import MAX_BITS, parse_number
+from .primes import named_prime
 from .statement import Statement
 
 
@@ -19,6 +20,10 @@ def _integer(value: object) -> object:
     if isinstance(value, int) and value.bit_length() > MAX_BITS:
         raise ValueError(f"the number has more than {MAX_BITS} bits")
     return parse_number(value) if isinstance(value, str) else value
+
+
+def _prime(value: object) -> object:
+    return named_prime(value) or value if isinstance(value, str) else value
 
 
 def _name(value: object) -> object:
@@ -39,6 +44,7 @@ def register_list(value: object) -> object:
 
 Big = Annotated[int, BeforeValidator(_integer), PlainSerializer(hex), Field(ge=0)]
 """An integer that may be written as an expression, and is stored in hexadecimal."""
+Prime = Annotated[Big, BeforeValidator(_prime)]
 Name = Annotated[str, BeforeValidator(_name)]
 Symbol = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 Registers = Annotated[tuple[str, ...], BeforeValidator(register_list)]
@@ -51,7 +57,7 @@ class Contract(BaseModel):
     target: Name
     symbol: Symbol
     op: Name
-    prime: Big = 0
+    prime: Prime = 0
     """0 for the operations on plain integers."""
     montgomery_r: Big = 1
     input_max: Big

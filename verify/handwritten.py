@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator
 
 from .architecture import Architecture
-from .contract import Big, Contract, Name, Registers, parse_toml, validated
+from .contract import Big, Contract, Name, Prime, Registers, parse_toml, validated
 from .convention import Convention
 from .errors import InputError
 from .expressions import describe_number
@@ -44,7 +44,7 @@ class _Basis(BaseModel):
 
     target: Name
     op: Name
-    prime: Big = 0
+    prime: Prime = 0
     input_max: Big | None = None
     reserved: Registers = ()
 

@@ -11,7 +11,7 @@ from os import PathLike
 from pathlib import Path
 
 from ...verify.expressions import describe_number
-from ..fields.primes import NAMED_PRIMES
+from ...verify.primes import NAMED_PRIMES
 from .cell import Cell
 from .files import check_destinations, write_all
 
