@@ -7,16 +7,18 @@
 // Computes:   shared = X25519(secret, peer) of RFC 7748; returns -1 if that is all zeros, else 0.
 // Field:      p = 2^255 - 19
 //               = 0x7fffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffed
+// Reduction:  pseudo-mersenne
 // Bytes:      Any alignment.
 // Overlap:    Any two arguments may be the same buffer, or disjoint.
 // Registers:  14 registers. Clobbers r0, r1, r2, r3, r12, lr, the flags.
 // Schedule:   searched
-// Cost:       394,354 cycles, modelled for a Cortex-M4 with no wait states; 2,616 bytes; 488 bytes of
+// Variants:   schoolbook doubled-operand doubled-top, 3 zero pairs; schoolbook doubled-top
+// Cost:       391,774 cycles, modelled for a Cortex-M4 with no wait states; 2,596 bytes; 488 bytes of
 //             stack.
-// Frame:      sp+0: spilled words; sp+56: swaps, t2, Z, t8, t11, t17, t23, result; sp+88: X1, X; sp+120:
-//             A, t6, t9; sp+152: C, t13, t19; sp+184: D; sp+216: B; sp+248: AA; sp+280: BB; sp+312: E, Z2;
-//             sp+344: CB, Z3; sp+376: S; sp+408: shared; sp+412: return address; sp+416: squarings;
-//             sp+420: t
+// Frame:      sp+0: spilled words; sp+52: swaps, t2, Z, t8, t11, t17, t23, result; sp+84: X1, X; sp+116:
+//             A, t6, t9; sp+148: C, t13, t19; sp+180: D; sp+212: B; sp+244: AA; sp+276: BB; sp+308: E, Z2;
+//             sp+340: CB, Z3; sp+372: S; sp+404: shared; sp+408: return address; sp+412: squarings;
+//             sp+416: t
 // Proved:     For all inputs, on the assembled bytes: the value and its bound, every overlap, the memory
 //             accessed, the calling convention, and one fixed sequence of instructions and addresses.
 //             Secrets are wiped from the stack and the registers.
@@ -64,308 +66,308 @@ ls_x25519_ladder:
     .cfi_offset lr, -4
     sub.n   sp, #452
     .cfi_def_cfa_offset 488
-    str.n   r0, [sp, #408]           // store shared
+    str.n   r0, [sp, #404]           // store shared
     movs.n  r0, #7
 .Lls_x25519_ladder_read:
     // Read the bytes one by one: they may be unaligned
-    add.w   r3, r1, r0, lsl #2       // address of secret+i
-    add.n   r4, sp, #56              // address of swaps
-    add.w   r4, r4, r0, lsl #2       // address of swaps+i
-    add.n   r5, sp, #88              // address of X1
-    add.w   r6, r2, r0, lsl #2       // address of peer+i
-    add.w   r5, r5, r0, lsl #2       // address of X1+i
-    ldrb.n  r7, [r3]                 // byte 0 of secret+i
-    ldrb.w  r8, [r3, #1]             // byte 1 of secret+i
-    ldrb.w  r9, [r6]                 // byte 0 of peer+i
-    ldrb.w  r10, [r6, #1]            // byte 1 of peer+i
-    ldrb.w  r11, [r6, #2]            // byte 2 of peer+i
-    ldrb.w  r12, [r3, #2]            // byte 2 of secret+i
-    ldrb.n  r3, [r3, #3]             // byte 3 of secret+i
-    ldrb.n  r6, [r6, #3]             // byte 3 of peer+i
+    add.n   r3, sp, #84              // address of X1
+    add.w   r3, r3, r0, lsl #2       // address of X1+i
+    add.w   r4, r2, r0, lsl #2       // address of peer+i
+    add.w   r5, r1, r0, lsl #2       // address of secret+i
+    add.n   r6, sp, #52              // address of swaps
+    add.w   r6, r6, r0, lsl #2       // address of swaps+i
+    ldrb.n  r7, [r5]                 // byte 0 of secret+i
+    ldrb.w  r8, [r5, #1]             // byte 1 of secret+i
+    ldrb.w  r9, [r5, #2]             // byte 2 of secret+i
+    ldrb.n  r5, [r5, #3]             // byte 3 of secret+i
+    ldrb.w  r10, [r4]                // byte 0 of peer+i
+    ldrb.w  r11, [r4, #1]            // byte 1 of peer+i
+    ldrb.w  r12, [r4, #2]            // byte 2 of peer+i
+    ldrb.n  r4, [r4, #3]             // byte 3 of peer+i
     orr.w   r7, r7, r8, lsl #8
-    orr.w   r8, r9, r10, lsl #8
-    orr.w   r8, r8, r11, lsl #16
-    orr.w   r7, r7, r12, lsl #16
-    orr.w   r3, r7, r3, lsl #24
-    str.n   r3, [r4]                 // store swaps+i[0]
-    orr.w   r3, r8, r6, lsl #24
-    str.n   r3, [r5]                 // store X1+i[0]
+    orr.w   r7, r7, r9, lsl #16
+    orr.w   r5, r7, r5, lsl #24
+    str.n   r5, [r6]                 // store swaps+i[0]
+    orr.w   r5, r10, r11, lsl #8
+    orr.w   r5, r5, r12, lsl #16
+    orr.w   r4, r5, r4, lsl #24
+    str.n   r4, [r3]                 // store X1+i[0]
     subs.n  r0, #1                   // i
     bcs.n   .Lls_x25519_ladder_read
 
     // Clamp the scalar, and mark each bit that differs from the one above
-    ldr.n   r0, [sp, #80]            // k[6]
-    ldr.n   r1, [sp, #84]            // k[7]
-    ldr.n   r2, [sp, #68]            // k[3]
-    ldr.n   r3, [sp, #72]            // k[4]
-    ldr.n   r4, [sp, #60]            // k[1]
-    ldr.n   r5, [sp, #56]            // k[0]
-    ldr.n   r6, [sp, #64]            // k[2]
-    ldr.n   r7, [sp, #76]            // k[5]
-    ldr.w   r8, [sp, #116]           // X1[7]
-    eor.w   r9, r0, r0, lsr #1
-    bic     r1, r1, #0x80000000
-    orr     r1, r1, #0x40000000      // set the top bit
+    ldr.n   r0, [sp, #80]            // k[7]
+    ldr.n   r1, [sp, #64]            // k[3]
+    ldr.n   r2, [sp, #60]            // k[2]
+    ldr.n   r3, [sp, #52]            // k[0]
+    ldr.n   r4, [sp, #68]            // k[4]
+    ldr.n   r5, [sp, #112]           // X1[7]
+    ldr.n   r6, [sp, #72]            // k[5]
+    ldr.n   r7, [sp, #76]            // k[6]
+    ldr.w   r8, [sp, #56]            // k[1]
+    bic     r0, r0, #0x80000000
+    eor.w   r9, r1, r1, lsr #1
     eor.w   r10, r2, r2, lsr #1
-    eor.w   r10, r10, r3, lsl #31
+    bic     r3, r3, #7               // clear the cofactor's bits
     eor.w   r3, r3, r3, lsr #1
-    eor.w   r11, r4, r4, lsr #1
-    bic     r5, r5, #7               // clear the cofactor's bits
-    eor.w   r5, r5, r5, lsr #1
-    eor.w   r11, r11, r6, lsl #31
-    eor.w   r12, r7, r7, lsr #1
-    eor.w   r3, r3, r7, lsl #31
-    str.n   r3, [sp, #72]            // store swaps[4]
-    eor.w   r3, r6, r6, lsr #1
-    eor.w   r2, r3, r2, lsl #31
-    str.n   r2, [sp, #64]            // store swaps[2]
-    eor.w   r2, r9, r1, lsl #31
-    eor.w   r1, r1, r1, lsr #1
-    str.n   r1, [sp, #84]            // store swaps[7]
-    str.w   r10, [sp, #68]           // store swaps[3]
-    eor.w   r1, r5, r4, lsl #31
-    str.n   r1, [sp, #56]            // store swaps[0]
-    bic     r1, r8, #0x80000000      // ignore the bits above u
-    eor.w   r0, r12, r0, lsl #31
-    str.n   r0, [sp, #76]            // store swaps[5]
-    str.n   r2, [sp, #80]            // store swaps[6]
-    str.n   r1, [sp, #116]           // store X1[7]
-    str.w   r11, [sp, #60]           // store swaps[1]
+    eor.w   r9, r9, r4, lsl #31
+    bic     r5, r5, #0x80000000      // ignore the bits above u
+    str.n   r5, [sp, #112]           // store X1[7]
+    eor.w   r5, r6, r6, lsr #1
+    eor.w   r5, r5, r7, lsl #31
+    eor.w   r3, r3, r8, lsl #31
+    str.n   r3, [sp, #52]            // store swaps[0]
+    eor.w   r3, r7, r7, lsr #1
+    eor.w   r4, r4, r4, lsr #1
+    eor.w   r4, r4, r6, lsl #31
+    str.n   r5, [sp, #72]            // store swaps[5]
+    str.n   r4, [sp, #68]            // store swaps[4]
+    eor.w   r1, r10, r1, lsl #31
+    str.w   r9, [sp, #64]            // store swaps[3]
+    eor.w   r4, r8, r8, lsr #1
+    eor.w   r2, r4, r2, lsl #31
+    str.n   r2, [sp, #56]            // store swaps[1]
+    str.n   r1, [sp, #60]            // store swaps[2]
+    orr     r0, r0, #0x40000000      // set the top bit
+    eor.w   r1, r3, r0, lsl #31
+    str.n   r1, [sp, #76]            // store swaps[6]
+    eor.w   r0, r0, r0, lsr #1
+    str.n   r0, [sp, #80]            // store swaps[7]
 
-    //> claim X1[8] = u < 2^255 at sp + 88
+    //> claim X1[8] = u < 2^255 at sp + 84
     movs.n  r0, #0
-    str.n   r0, [sp, #136]           // store one[4]
-    str.n   r0, [sp, #124]           // store one[1]
+    str.n   r0, [sp, #144]           // store one[7]
+    str.n   r0, [sp, #120]           // store one[1]
+    str.n   r0, [sp, #132]           // store one[4]
     movs.n  r1, #1
-    str.n   r1, [sp, #120]           // store one[0]
-    str.n   r0, [sp, #132]           // store one[3]
-    str.n   r0, [sp, #128]           // store one[2]
-    str.n   r0, [sp, #140]           // store one[5]
-    str.n   r0, [sp, #148]           // store one[7]
-    str.n   r0, [sp, #144]           // store one[6]
+    str.n   r1, [sp, #116]           // store one[0]
+    str.n   r0, [sp, #128]           // store one[3]
+    str.n   r0, [sp, #140]           // store one[6]
+    str.n   r0, [sp, #124]           // store one[2]
+    str.n   r0, [sp, #136]           // store one[5]
 
-    //> claim one[8] = 1 < 2^255 + 2^230 at sp + 120
-    add.n   r0, sp, #88              // address of X1
+    //> claim one[8] = 1 < 2^255 + 2^230 at sp + 116
+    add.n   r0, sp, #84              // address of X1
     bl      ls_x25519_ladder_load
 
     //> let _a = X1, _b = one
-    add.w   r8, sp, #120             // address of A
-    add.w   r9, sp, #152             // address of C
+    add.w   r9, sp, #148             // address of C
+    add.w   r8, sp, #116             // address of A
     bl      ls_x25519_ladder_add_sub
 
     //> let C = _r1, D = _r2
-    add.w   r8, sp, #184             // address of D
+    add.w   r8, sp, #180             // address of D
     bl      ls_x25519_ladder_store
-    add.n   r0, sp, #120             // address of A
+    add.n   r0, sp, #116             // address of A
     bl      ls_x25519_ladder_load
-    add.w   r8, sp, #216             // address of B
+    add.w   r8, sp, #212             // address of B
     bl      ls_x25519_ladder_store
 
     //> let A = one, B = one
     //> invariant A = x2 + z2, B = x2 - z2, C = x3 + z3, D = x3 - z3, X1 = x1
     movs.n  r0, #254
-    str.n   r0, [sp, #420]           // store t
+    str.n   r0, [sp, #416]           // store t
 .Lls_x25519_ladder_step:
     // swap = bit t of swaps
-    add.n   r0, sp, #56              // address of swaps
-    ldr.w   r10, [sp, #420]          // t
-    lsr.w   r9, r10, #5
-    add.w   r0, r0, r9, lsl #2       // address of swaps+t/32
-    ldr.w   r0, [r0]                 // swaps+t/32[0]
-    ror.w   r8, r0, r10
-    sbfx    r2, r8, #0, #1           // all ones if swap //> swap
-    uadd8   r2, r2, r2               // select flags = swap
+    ldr.n   r0, [sp, #416]           // t
+    lsrs.n  r5, r0, #5
+    add.w   r2, sp, #52              // address of swaps
+    add.w   r5, r2, r5, lsl #2       // address of swaps+t/32
+    ldr.w   r9, [r5]                 // swaps+t/32[0]
+    ror.w   r10, r9, r0
+    sbfx    r6, r10, #0, #1          // all ones if swap //> swap
+    uadd8   r12, r6, r6              // select flags = swap
 
     //> claim P[8] = select(swap, C, A) < 2^256
-    ldr.n   r0, [sp, #152]           // C[0]
-    ldr.n   r2, [sp, #120]           // A[0]
-    ldr.w   r10, [sp, #160]          // C[2]
-    ldr.n   r7, [sp, #128]           // A[2]
-    ldr.n   r5, [sp, #180]           // C[7]
-    ldr.w   r9, [sp, #148]           // A[7]
-    ldr.w   r4, [sp, #168]           // C[4]
-    ldr.w   r12, [sp, #136]          // A[4]
-    ldr.w   lr, [sp, #172]           // C[5]
-    ldr.w   r1, [sp, #140]           // A[5]
-    ldr.w   r11, [sp, #156]          // C[1]
-    ldr.n   r3, [sp, #124]           // A[1]
-    ldr.n   r6, [sp, #164]           // C[3]
-    ldr.w   r8, [sp, #132]           // A[3]
-    sel     r0, r0, r2               // swap ? C[0] : A[0] //> P[0]
-    sel     r2, r10, r7              // swap ? C[2] : A[2] //> P[2]
-    sel     r7, r5, r9               // swap ? C[7] : A[7] //> P[7]
-    sel     r4, r4, r12              // swap ? C[4] : A[4] //> P[4]
-    sel     r5, lr, r1               // swap ? C[5] : A[5] //> P[5]
-    sel     r1, r11, r3              // swap ? C[1] : A[1] //> P[1]
-    sel     r3, r6, r8               // swap ? C[3] : A[3] //> P[3]
-    ldr.w   r12, [sp, #176]          // C[6]
-    ldr.w   r8, [sp, #144]           // A[6]
-    sel     r6, r12, r8              // swap ? C[6] : A[6] //> P[6]
+    ldr.n   r4, [sp, #168]           // C[5]
+    ldr.n   r5, [sp, #136]           // A[5]
+    ldr.w   r8, [sp, #160]           // C[3]
+    ldr.w   r3, [sp, #128]           // A[3]
+    ldr.w   lr, [sp, #164]           // C[4]
+    ldr.n   r1, [sp, #132]           // A[4]
+    ldr.n   r2, [sp, #152]           // C[1]
+    ldr.w   r12, [sp, #120]          // A[1]
+    ldr.n   r7, [sp, #148]           // C[0]
+    ldr.n   r0, [sp, #116]           // A[0]
+    ldr.w   r10, [sp, #176]          // C[7]
+    ldr.w   r9, [sp, #144]           // A[7]
+    ldr.w   r11, [sp, #156]          // C[2]
+    ldr.w   r6, [sp, #124]           // A[2]
+    sel     r5, r4, r5               // swap ? C[5] : A[5] //> P[5]
+    sel     r3, r8, r3               // swap ? C[3] : A[3] //> P[3]
+    sel     r4, lr, r1               // swap ? C[4] : A[4] //> P[4]
+    sel     r1, r2, r12              // swap ? C[1] : A[1] //> P[1]
+    sel     r0, r7, r0               // swap ? C[0] : A[0] //> P[0]
+    sel     r7, r10, r9              // swap ? C[7] : A[7] //> P[7]
+    sel     r2, r11, r6              // swap ? C[2] : A[2] //> P[2]
+    ldr.w   r6, [sp, #172]           // C[6]
+    ldr.w   r8, [sp, #140]           // A[6]
+    sel     r6, r6, r8               // swap ? C[6] : A[6] //> P[6]
 
     //> let _a = P
     bl      ls_x25519_ladder_sqr
 
     //> let AA = _r
-    str.n   r6, [sp, #272]           // store AA[6]
-    str.n   r5, [sp, #268]           // store AA[5]
-    str.n   r3, [sp, #260]           // store AA[3]
-    str.n   r2, [sp, #256]           // store AA[2]
-    str.n   r1, [sp, #252]           // store AA[1]
-    str.n   r7, [sp, #276]           // store AA[7]
-    str.n   r0, [sp, #248]           // store AA[0]
-    str.n   r4, [sp, #264]           // store AA[4]
+    str.n   r4, [sp, #260]           // store AA[4]
+    str.n   r0, [sp, #244]           // store AA[0]
+    str.n   r3, [sp, #256]           // store AA[3]
+    str.n   r1, [sp, #248]           // store AA[1]
+    str.n   r5, [sp, #264]           // store AA[5]
+    str.n   r7, [sp, #272]           // store AA[7]
+    str.n   r6, [sp, #268]           // store AA[6]
+    str.n   r2, [sp, #252]           // store AA[2]
 
     //> claim M[8] = select(swap, D, B) < 2^256
-    ldr.n   r0, [sp, #184]           // D[0]
-    ldr.n   r4, [sp, #216]           // B[0]
-    ldr.n   r7, [sp, #192]           // D[2]
-    ldr.n   r2, [sp, #224]           // B[2]
-    ldr.n   r5, [sp, #212]           // D[7]
-    ldr.n   r1, [sp, #244]           // B[7]
-    ldr.w   r3, [sp, #200]           // D[4]
-    ldr.w   r9, [sp, #232]           // B[4]
-    ldr.w   r8, [sp, #204]           // D[5]
-    ldr.w   r6, [sp, #236]           // B[5]
-    ldr.w   lr, [sp, #188]           // D[1]
-    ldr.w   r12, [sp, #220]          // B[1]
-    ldr.w   r10, [sp, #196]          // D[3]
-    ldr.w   r11, [sp, #228]          // B[3]
-    sel     r0, r0, r4               // swap ? D[0] : B[0] //> M[0]
-    sel     r2, r7, r2               // swap ? D[2] : B[2] //> M[2]
-    sel     r7, r5, r1               // swap ? D[7] : B[7] //> M[7]
-    sel     r4, r3, r9               // swap ? D[4] : B[4] //> M[4]
-    sel     r5, r8, r6               // swap ? D[5] : B[5] //> M[5]
-    sel     r1, lr, r12              // swap ? D[1] : B[1] //> M[1]
-    sel     r3, r10, r11             // swap ? D[3] : B[3] //> M[3]
-    ldr.w   r11, [sp, #208]          // D[6]
-    ldr.w   r6, [sp, #240]           // B[6]
-    sel     r6, r11, r6              // swap ? D[6] : B[6] //> M[6]
+    ldr.n   r0, [sp, #200]           // D[5]
+    ldr.n   r5, [sp, #232]           // B[5]
+    ldr.n   r4, [sp, #192]           // D[3]
+    ldr.n   r3, [sp, #224]           // B[3]
+    ldr.w   r1, [sp, #196]           // D[4]
+    ldr.w   r11, [sp, #228]          // B[4]
+    ldr.w   r10, [sp, #184]          // D[1]
+    ldr.w   r7, [sp, #216]           // B[1]
+    ldr.w   r9, [sp, #180]           // D[0]
+    ldr.w   r12, [sp, #212]          // B[0]
+    ldr.w   lr, [sp, #208]           // D[7]
+    ldr.w   r6, [sp, #240]           // B[7]
+    ldr.w   r8, [sp, #188]           // D[2]
+    ldr.w   r2, [sp, #220]           // B[2]
+    sel     r5, r0, r5               // swap ? D[5] : B[5] //> M[5]
+    sel     r3, r4, r3               // swap ? D[3] : B[3] //> M[3]
+    sel     r4, r1, r11              // swap ? D[4] : B[4] //> M[4]
+    sel     r1, r10, r7              // swap ? D[1] : B[1] //> M[1]
+    sel     r0, r9, r12              // swap ? D[0] : B[0] //> M[0]
+    sel     r7, lr, r6               // swap ? D[7] : B[7] //> M[7]
+    sel     r2, r8, r2               // swap ? D[2] : B[2] //> M[2]
+    ldr.w   r10, [sp, #204]          // D[6]
+    ldr.w   r11, [sp, #236]          // B[6]
+    sel     r6, r10, r11             // swap ? D[6] : B[6] //> M[6]
 
     //> let _a = M
     bl      ls_x25519_ladder_sqr
 
     //> let BB = _r
-    str.n   r6, [sp, #304]           // store BB[6]
-    str.n   r1, [sp, #284]           // store BB[1]
-    str.n   r4, [sp, #296]           // store BB[4]
-    str.n   r2, [sp, #288]           // store BB[2]
-    str.n   r3, [sp, #292]           // store BB[3]
-    str.n   r5, [sp, #300]           // store BB[5]
-    str.n   r7, [sp, #308]           // store BB[7]
-    str.n   r0, [sp, #280]           // store BB[0]
+    str.n   r4, [sp, #292]           // store BB[4]
+    str.n   r6, [sp, #300]           // store BB[6]
+    str.n   r5, [sp, #296]           // store BB[5]
+    str.n   r7, [sp, #304]           // store BB[7]
+    str.n   r2, [sp, #284]           // store BB[2]
+    str.n   r3, [sp, #288]           // store BB[3]
+    str.n   r0, [sp, #276]           // store BB[0]
+    str.n   r1, [sp, #280]           // store BB[1]
 
     //> claim E[8] = AA - BB < 2^256
     //> claim F[8] = BB + 121666*E < 2^255 + 2^241
     str.w   r5, [sp]                 // spill BB[5]
-    ldr.w   r8, [sp, #248]           // AA[0]
-    ldr.w   r10, [sp, #252]          // AA[1]
-    ldr.w   r9, [sp, #256]           // AA[2]
-    ldr.w   lr, [sp, #260]           // AA[3]
-    ldr.w   r11, [sp, #264]          // AA[4]
-    ldr.w   r12, [sp, #268]          // AA[5]
+    ldr.w   r11, [sp, #244]          // AA[0]
+    ldr.w   lr, [sp, #248]           // AA[1]
+    ldr.w   r8, [sp, #252]           // AA[2]
+    ldr.w   r9, [sp, #256]           // AA[3]
+    ldr.w   r12, [sp, #260]          // AA[4]
+    ldr.w   r10, [sp, #264]          // AA[5]
     str.w   r4, [sp, #4]             // spill BB[4]
-    subs.w  r8, r8, r0               // difference, word 0
-    sbcs.w  r10, r10, r1             // difference, word 1
-    sbcs.w  r9, r9, r2               // difference, word 2
-    sbcs.w  lr, lr, r3               // difference, word 3
-    sbcs.w  r11, r11, r4             // difference, word 4
-    sbcs.w  r5, r12, r5              // difference, word 5
-    ldr.w   r12, [sp, #272]          // AA[6]
-    ldr.n   r4, [sp, #276]           // AA[7]
+    subs.w  r11, r11, r0             // difference, word 0
+    sbcs.w  lr, lr, r1               // difference, word 1
+    sbcs.w  r8, r8, r2               // difference, word 2
+    sbcs.w  r9, r9, r3               // difference, word 3
+    sbcs.w  r12, r12, r4             // difference, word 4
+    sbcs.w  r4, r10, r5              // difference, word 5
+    ldr.w   r10, [sp, #268]          // AA[6]
+    ldr.n   r5, [sp, #272]           // AA[7]
     str.n   r6, [sp, #8]             // spill BB[6]
-    sbcs.w  r12, r12, r6             // difference, word 6
-    sbcs.w  r4, r4, r7               // difference, word 7
-    sbcs.w  r6, r4, r4               // all ones on borrow
-    and     r6, r6, #38              // 38 on borrow
-    subs.w  r8, r8, r6               // add 2p on borrow, word 0 //> E[0]
-    sbcs    r6, r10, #0              // add 2p on borrow, word 1 //> E[1]
-    str.w   r6, [sp, #316]           // store E[1]
-    sbcs    r10, r9, #0              // add 2p on borrow, word 2 //> E[2]
-    str.w   r10, [sp, #320]          // store E[2]
-    sbcs    r9, lr, #0               // add 2p on borrow, word 3 //> E[3]
-    sbcs    r11, r11, #0             // add 2p on borrow, word 4 //> E[4]
-    str.w   r9, [sp, #324]           // store E[3]
-    sbcs    lr, r5, #0               // add 2p on borrow, word 5 //> E[5]
-    sbcs    r12, r12, #0             // add 2p on borrow, word 6 //> E[6]
-    sbcs    r5, r4, #0               // add 2p on borrow, word 7 //> E[7]
-    str.w   r11, [sp, #328]          // store E[4]
-    str.w   r12, [sp, #336]          // store E[6]
-    str.w   r5, [sp, #340]           // store E[7]
-    str.w   lr, [sp, #332]           // store E[5]
-    movw    r12, #0xdb42
-    movt    r12, #1                  // 121666
+    sbcs.w  r6, r10, r6              // difference, word 6
+    sbcs.w  r10, r5, r7              // difference, word 7
+    sbcs.w  r5, r10, r10             // all ones on borrow
+    and     r5, r5, #38              // the borrow's worth
+    subs.w  r11, r11, r5             // repay the borrow, word 0 //> E[0]
+    sbcs    r5, lr, #0               // repay the borrow, word 1 //> E[1]
+    str.w   r5, [sp, #312]           // store E[1]
+    sbcs    lr, r8, #0               // repay the borrow, word 2 //> E[2]
+    sbcs    r8, r9, #0               // repay the borrow, word 3 //> E[3]
+    str.w   lr, [sp, #316]           // store E[2]
+    str.w   r8, [sp, #320]           // store E[3]
+    sbcs    r12, r12, #0             // repay the borrow, word 4 //> E[4]
+    str.w   r12, [sp, #324]          // store E[4]
+    sbcs    r9, r4, #0               // repay the borrow, word 5 //> E[5]
+    str.w   r9, [sp, #328]           // store E[5]
+    sbcs    r4, r6, #0               // repay the borrow, word 6 //> E[6]
+    sbcs    r6, r10, #0              // repay the borrow, word 7 //> E[7]
+    str.n   r6, [sp, #336]           // store E[7]
+    str.n   r4, [sp, #332]           // store E[6]
+    movw    r10, #0xdb42
+    movt    r10, #1                  // 121666
     mov.w   r4, #0
-    umaal   r7, r4, r12, r5          // 121666*E[7]
-    adds.n  r7, r7, r7               // split the top at bit 255
-    adcs.n  r4, r4                   // split the top at bit 255
-    mov.w   r5, #19
-    mul     r5, r4, r5               // 19 * the bits from 255 up
-    umaal   r0, r5, r12, r8          // 121666*E[0] //> F[0]
-    umaal   r1, r5, r12, r6          // 121666*E[1] //> F[1]
-    umaal   r2, r5, r12, r10         // 121666*E[2] //> F[2]
-    umaal   r3, r5, r12, r9          // 121666*E[3] //> F[3]
-    ldr.w   r4, [sp, #4]             // reload BB[4]
-    ldr.w   r10, [sp]                // reload BB[5]
-    ldr.w   r9, [sp, #336]           // E[6]
+    umaal   r7, r4, r10, r6          // 121666*E[7]
+    adds.w  r7, r7, r7               // split the top at bit 255
+    adcs.w  r6, r4, r4               // split the top at bit 255
+    mov.w   r4, #19
+    mul     r4, r6, r4               // 19 * the bits from 255 up
+    umaal   r0, r4, r10, r11         // 121666*E[0] //> F[0]
+    umaal   r1, r4, r10, r5          // 121666*E[1] //> F[1]
+    umaal   r2, r4, r10, lr          // 121666*E[2] //> F[2]
+    umaal   r3, r4, r10, r8          // 121666*E[3] //> F[3]
+    ldr.w   r5, [sp, #4]             // reload BB[4]
+    ldr.w   r8, [sp]                 // reload BB[5]
+    ldr.w   lr, [sp, #332]           // E[6]
     ldr.w   r6, [sp, #8]             // reload BB[6]
-    str.w   r8, [sp, #312]           // store E[0]
-    umaal   r4, r5, r12, r11         // 121666*E[4] //> F[4]
-    umaal   r5, r10, r12, lr         // 121666*E[5] //> F[5]
-    umaal   r6, r10, r12, r9         // 121666*E[6] //> F[6]
-    add.w   r7, r10, r7, lsr #1      // F[7] //> F[7]
+    str.w   r11, [sp, #308]          // store E[0]
+    umaal   r4, r5, r10, r12         // 121666*E[4] //> F[4]
+    umaal   r5, r8, r10, r9          // 121666*E[5] //> F[5]
+    umaal   r6, r8, r10, lr          // 121666*E[6] //> F[6]
+    add.w   r7, r8, r7, lsr #1       // F[7] //> F[7]
 
     //> let _a = F, _b = E
-    add.w   r8, sp, #312             // address of E
+    add.w   r8, sp, #308             // address of E
     bl      ls_x25519_ladder_mul
 
     //> let Z2 = _r
-    str.n   r6, [sp, #336]           // store Z2[6]
-    str.n   r5, [sp, #332]           // store Z2[5]
-    str.n   r3, [sp, #324]           // store Z2[3]
-    str.n   r2, [sp, #320]           // store Z2[2]
-    str.n   r1, [sp, #316]           // store Z2[1]
-    str.n   r7, [sp, #340]           // store Z2[7]
-    str.n   r0, [sp, #312]           // store Z2[0]
-    str.n   r4, [sp, #328]           // store Z2[4]
-    ldr.n   r0, [sp, #152]           // C[0]
-    ldr.n   r1, [sp, #156]           // C[1]
-    ldr.n   r2, [sp, #160]           // C[2]
-    ldr.n   r3, [sp, #164]           // C[3]
-    ldr.n   r4, [sp, #168]           // C[4]
-    ldr.n   r5, [sp, #172]           // C[5]
-    ldr.n   r6, [sp, #176]           // C[6]
-    ldr.n   r7, [sp, #180]           // C[7]
+    str.n   r4, [sp, #324]           // store Z2[4]
+    str.n   r0, [sp, #308]           // store Z2[0]
+    str.n   r3, [sp, #320]           // store Z2[3]
+    str.n   r1, [sp, #312]           // store Z2[1]
+    str.n   r5, [sp, #328]           // store Z2[5]
+    str.n   r7, [sp, #336]           // store Z2[7]
+    str.n   r6, [sp, #332]           // store Z2[6]
+    str.n   r2, [sp, #316]           // store Z2[2]
+    ldr.n   r0, [sp, #148]           // C[0]
+    ldr.n   r1, [sp, #152]           // C[1]
+    ldr.n   r2, [sp, #156]           // C[2]
+    ldr.n   r3, [sp, #160]           // C[3]
+    ldr.n   r4, [sp, #164]           // C[4]
+    ldr.n   r5, [sp, #168]           // C[5]
+    ldr.n   r6, [sp, #172]           // C[6]
+    ldr.n   r7, [sp, #176]           // C[7]
 
     //> let _a = C, _b = B
-    add.w   r8, sp, #216             // address of B
+    add.w   r8, sp, #212             // address of B
     bl      ls_x25519_ladder_mul
 
     //> let CB = _r
-    str.n   r6, [sp, #368]           // store CB[6]
-    str.n   r5, [sp, #364]           // store CB[5]
-    str.n   r3, [sp, #356]           // store CB[3]
-    str.n   r2, [sp, #352]           // store CB[2]
-    str.n   r1, [sp, #348]           // store CB[1]
-    str.n   r7, [sp, #372]           // store CB[7]
-    str.n   r0, [sp, #344]           // store CB[0]
-    str.n   r4, [sp, #360]           // store CB[4]
-    ldr.n   r0, [sp, #184]           // D[0]
-    ldr.n   r1, [sp, #188]           // D[1]
-    ldr.n   r2, [sp, #192]           // D[2]
-    ldr.n   r3, [sp, #196]           // D[3]
-    ldr.n   r4, [sp, #200]           // D[4]
-    ldr.n   r5, [sp, #204]           // D[5]
-    ldr.n   r6, [sp, #208]           // D[6]
-    ldr.n   r7, [sp, #212]           // D[7]
+    str.n   r4, [sp, #356]           // store CB[4]
+    str.n   r0, [sp, #340]           // store CB[0]
+    str.n   r3, [sp, #352]           // store CB[3]
+    str.n   r1, [sp, #344]           // store CB[1]
+    str.n   r5, [sp, #360]           // store CB[5]
+    str.n   r7, [sp, #368]           // store CB[7]
+    str.n   r6, [sp, #364]           // store CB[6]
+    str.n   r2, [sp, #348]           // store CB[2]
+    ldr.n   r0, [sp, #180]           // D[0]
+    ldr.n   r1, [sp, #184]           // D[1]
+    ldr.n   r2, [sp, #188]           // D[2]
+    ldr.n   r3, [sp, #192]           // D[3]
+    ldr.n   r4, [sp, #196]           // D[4]
+    ldr.n   r5, [sp, #200]           // D[5]
+    ldr.n   r6, [sp, #204]           // D[6]
+    ldr.n   r7, [sp, #208]           // D[7]
 
     //> let _a = D, _b = A
-    add.w   r8, sp, #120             // address of A
+    add.w   r8, sp, #116             // address of A
     bl      ls_x25519_ladder_mul
 
     //> let DA = _r
     //> let _a = DA, _b = CB
-    add.w   r8, sp, #344             // address of CB
-    add.w   r9, sp, #376             // address of S
+    add.w   r9, sp, #372             // address of S
+    add.w   r8, sp, #340             // address of CB
     bl      ls_x25519_ladder_add_sub
 
     //> let S = _r1, T = _r2
@@ -374,90 +376,90 @@ ls_x25519_ladder:
 
     //> let TT = _r
     //> let _a = TT, _b = X1
-    add.w   r8, sp, #88              // address of X1
+    add.w   r8, sp, #84              // address of X1
     bl      ls_x25519_ladder_mul
 
     //> let Z3 = _r
-    str.n   r6, [sp, #368]           // store Z3[6]
-    str.n   r5, [sp, #364]           // store Z3[5]
-    str.n   r3, [sp, #356]           // store Z3[3]
-    str.n   r2, [sp, #352]           // store Z3[2]
-    str.n   r1, [sp, #348]           // store Z3[1]
-    str.n   r7, [sp, #372]           // store Z3[7]
-    str.n   r0, [sp, #344]           // store Z3[0]
-    str.n   r4, [sp, #360]           // store Z3[4]
-    ldr.n   r0, [sp, #376]           // S[0]
-    ldr.n   r1, [sp, #380]           // S[1]
-    ldr.n   r2, [sp, #384]           // S[2]
-    ldr.n   r3, [sp, #388]           // S[3]
-    ldr.n   r4, [sp, #392]           // S[4]
-    ldr.n   r5, [sp, #396]           // S[5]
-    ldr.n   r6, [sp, #400]           // S[6]
-    ldr.n   r7, [sp, #404]           // S[7]
+    str.n   r4, [sp, #356]           // store Z3[4]
+    str.n   r0, [sp, #340]           // store Z3[0]
+    str.n   r3, [sp, #352]           // store Z3[3]
+    str.n   r1, [sp, #344]           // store Z3[1]
+    str.n   r5, [sp, #360]           // store Z3[5]
+    str.n   r7, [sp, #368]           // store Z3[7]
+    str.n   r6, [sp, #364]           // store Z3[6]
+    str.n   r2, [sp, #348]           // store Z3[2]
+    ldr.n   r0, [sp, #372]           // S[0]
+    ldr.n   r1, [sp, #376]           // S[1]
+    ldr.n   r2, [sp, #380]           // S[2]
+    ldr.n   r3, [sp, #384]           // S[3]
+    ldr.n   r4, [sp, #388]           // S[4]
+    ldr.n   r5, [sp, #392]           // S[5]
+    ldr.n   r6, [sp, #396]           // S[6]
+    ldr.n   r7, [sp, #400]           // S[7]
 
     //> let _a = S
     bl      ls_x25519_ladder_sqr
 
     //> let X3 = _r
     //> let _a = X3, _b = Z3
-    add.w   r8, sp, #344             // address of Z3
-    add.w   r9, sp, #152             // address of C
+    add.w   r9, sp, #148             // address of C
+    add.w   r8, sp, #340             // address of Z3
     bl      ls_x25519_ladder_add_sub
 
     //> let newC = _r1, newD = _r2
-    str.n   r6, [sp, #208]           // store newD[6]
-    str.n   r5, [sp, #204]           // store newD[5]
-    str.n   r3, [sp, #196]           // store newD[3]
-    str.n   r2, [sp, #192]           // store newD[2]
-    str.n   r1, [sp, #188]           // store newD[1]
-    str.n   r7, [sp, #212]           // store newD[7]
-    str.n   r0, [sp, #184]           // store newD[0]
-    str.n   r4, [sp, #200]           // store newD[4]
-    ldr.n   r0, [sp, #248]           // AA[0]
-    ldr.n   r1, [sp, #252]           // AA[1]
-    ldr.n   r2, [sp, #256]           // AA[2]
-    ldr.n   r3, [sp, #260]           // AA[3]
-    ldr.n   r4, [sp, #264]           // AA[4]
-    ldr.n   r5, [sp, #268]           // AA[5]
-    ldr.n   r6, [sp, #272]           // AA[6]
-    ldr.n   r7, [sp, #276]           // AA[7]
+    str.n   r4, [sp, #196]           // store newD[4]
+    str.n   r0, [sp, #180]           // store newD[0]
+    str.n   r3, [sp, #192]           // store newD[3]
+    str.n   r1, [sp, #184]           // store newD[1]
+    str.n   r5, [sp, #200]           // store newD[5]
+    str.n   r7, [sp, #208]           // store newD[7]
+    str.n   r6, [sp, #204]           // store newD[6]
+    str.n   r2, [sp, #188]           // store newD[2]
+    ldr.n   r0, [sp, #244]           // AA[0]
+    ldr.n   r1, [sp, #248]           // AA[1]
+    ldr.n   r2, [sp, #252]           // AA[2]
+    ldr.n   r3, [sp, #256]           // AA[3]
+    ldr.n   r4, [sp, #260]           // AA[4]
+    ldr.n   r5, [sp, #264]           // AA[5]
+    ldr.n   r6, [sp, #268]           // AA[6]
+    ldr.n   r7, [sp, #272]           // AA[7]
 
     //> let _a = AA, _b = BB
-    add.w   r8, sp, #280             // address of BB
+    add.w   r8, sp, #276             // address of BB
     bl      ls_x25519_ladder_mul
 
     //> let X2 = _r
     //> let _a = X2, _b = Z2
-    add.w   r8, sp, #312             // address of Z2
-    add.w   r9, sp, #120             // address of A
+    add.w   r9, sp, #116             // address of A
+    add.w   r8, sp, #308             // address of Z2
     bl      ls_x25519_ladder_add_sub
 
     //> let newA = _r1, newB = _r2
-    str.n   r6, [sp, #240]           // store newB[6]
-    str.n   r5, [sp, #236]           // store newB[5]
-    str.n   r3, [sp, #228]           // store newB[3]
-    str.n   r2, [sp, #224]           // store newB[2]
-    str.n   r1, [sp, #220]           // store newB[1]
-    str.n   r7, [sp, #244]           // store newB[7]
-    str.n   r0, [sp, #216]           // store newB[0]
-    str.n   r4, [sp, #232]           // store newB[4]
+    str.n   r4, [sp, #228]           // store newB[4]
+    str.n   r0, [sp, #212]           // store newB[0]
+    str.n   r3, [sp, #224]           // store newB[3]
+    str.n   r1, [sp, #216]           // store newB[1]
+    str.n   r5, [sp, #232]           // store newB[5]
+    str.n   r7, [sp, #240]           // store newB[7]
+    str.n   r6, [sp, #236]           // store newB[6]
+    str.n   r2, [sp, #220]           // store newB[2]
 
     //> let A = newA, B = newB, C = newC, D = newD
     //> invariant A = x2 + z2, B = x2 - z2, C = x3 + z3, D = x3 - z3, X1 = x1
-    ldr.n   r0, [sp, #420]           // t
+    ldr.n   r0, [sp, #416]           // t
     subs.n  r0, #1                   // t
-    str.w   r0, [sp, #420]           // store t
+    str.w   r0, [sp, #416]           // store t
     bcs.w   .Lls_x25519_ladder_step
-    add.n   r0, sp, #216             // address of B
+    add.n   r0, sp, #212             // address of B
     bl      ls_x25519_ladder_load
 
     //> let _a = B
     bl      ls_x25519_ladder_reduce
 
     //> let t2 = _r
-    add.w   r8, sp, #56              // address of t2
+    add.w   r8, sp, #52              // address of t2
     bl      ls_x25519_ladder_store
-    add.n   r0, sp, #120             // address of A
+    add.n   r0, sp, #116             // address of A
     bl      ls_x25519_ladder_load
 
     //> let _a = A
@@ -465,12 +467,12 @@ ls_x25519_ladder:
 
     //> let t3 = _r
     //> let _a = t3, _b = t2
-    add.w   r8, sp, #56              // address of t2
-    add.w   r9, sp, #88              // address of X
+    add.w   r9, sp, #84              // address of X
+    add.w   r8, sp, #52              // address of t2
     bl      ls_x25519_ladder_add_sub
 
     //> let X = _r1, Z = _r2
-    add.w   r8, sp, #56              // address of Z
+    add.w   r8, sp, #52              // address of Z
     bl      ls_x25519_ladder_store
 
     //> let power = Z
@@ -478,7 +480,7 @@ ls_x25519_ladder:
     bl      ls_x25519_ladder_square_run
 
     //> let t6 = power
-    add.w   r8, sp, #120             // address of t6
+    add.w   r8, sp, #116             // address of t6
     bl      ls_x25519_ladder_store
 
     //> let power = t6
@@ -487,19 +489,19 @@ ls_x25519_ladder:
 
     //> let t7 = power
     //> let _a = t7, _b = Z
-    add.w   r8, sp, #56              // address of Z
+    add.w   r8, sp, #52              // address of Z
     bl      ls_x25519_ladder_mul
 
     //> let t8 = _r
-    add.w   r8, sp, #56              // address of t8
+    add.w   r8, sp, #52              // address of t8
     bl      ls_x25519_ladder_store
 
     //> let _a = t8, _b = t6
-    add.w   r8, sp, #120             // address of t6
+    add.w   r8, sp, #116             // address of t6
     bl      ls_x25519_ladder_mul
 
     //> let t9 = _r
-    add.w   r8, sp, #120             // address of t9
+    add.w   r8, sp, #116             // address of t9
     bl      ls_x25519_ladder_store
 
     //> let power = t9
@@ -508,11 +510,11 @@ ls_x25519_ladder:
 
     //> let t10 = power
     //> let _a = t10, _b = t8
-    add.w   r8, sp, #56              // address of t8
+    add.w   r8, sp, #52              // address of t8
     bl      ls_x25519_ladder_mul
 
     //> let t11 = _r
-    add.w   r8, sp, #56              // address of t11
+    add.w   r8, sp, #52              // address of t11
     bl      ls_x25519_ladder_store
 
     //> let power = t11
@@ -521,11 +523,11 @@ ls_x25519_ladder:
 
     //> let t12 = power
     //> let _a = t12, _b = t11
-    add.w   r8, sp, #56              // address of t11
+    add.w   r8, sp, #52              // address of t11
     bl      ls_x25519_ladder_mul
 
     //> let t13 = _r
-    add.w   r8, sp, #152             // address of t13
+    add.w   r8, sp, #148             // address of t13
     bl      ls_x25519_ladder_store
 
     //> let power = t13
@@ -534,7 +536,7 @@ ls_x25519_ladder:
 
     //> let t14 = power
     //> let _a = t14, _b = t13
-    add.w   r8, sp, #152             // address of t13
+    add.w   r8, sp, #148             // address of t13
     bl      ls_x25519_ladder_mul
 
     //> let t15 = _r
@@ -544,11 +546,11 @@ ls_x25519_ladder:
 
     //> let t16 = power
     //> let _a = t16, _b = t11
-    add.w   r8, sp, #56              // address of t11
+    add.w   r8, sp, #52              // address of t11
     bl      ls_x25519_ladder_mul
 
     //> let t17 = _r
-    add.w   r8, sp, #56              // address of t17
+    add.w   r8, sp, #52              // address of t17
     bl      ls_x25519_ladder_store
 
     //> let power = t17
@@ -557,11 +559,11 @@ ls_x25519_ladder:
 
     //> let t18 = power
     //> let _a = t18, _b = t17
-    add.w   r8, sp, #56              // address of t17
+    add.w   r8, sp, #52              // address of t17
     bl      ls_x25519_ladder_mul
 
     //> let t19 = _r
-    add.w   r8, sp, #152             // address of t19
+    add.w   r8, sp, #148             // address of t19
     bl      ls_x25519_ladder_store
 
     //> let power = t19
@@ -570,7 +572,7 @@ ls_x25519_ladder:
 
     //> let t20 = power
     //> let _a = t20, _b = t19
-    add.w   r8, sp, #152             // address of t19
+    add.w   r8, sp, #148             // address of t19
     bl      ls_x25519_ladder_mul
 
     //> let t21 = _r
@@ -580,11 +582,11 @@ ls_x25519_ladder:
 
     //> let t22 = power
     //> let _a = t22, _b = t17
-    add.w   r8, sp, #56              // address of t17
+    add.w   r8, sp, #52              // address of t17
     bl      ls_x25519_ladder_mul
 
     //> let t23 = _r
-    add.w   r8, sp, #56              // address of t23
+    add.w   r8, sp, #52              // address of t23
     bl      ls_x25519_ladder_store
 
     //> let power = t23
@@ -593,7 +595,7 @@ ls_x25519_ladder:
 
     //> let t24 = power
     //> let _a = t24, _b = t23
-    add.w   r8, sp, #56              // address of t23
+    add.w   r8, sp, #52              // address of t23
     bl      ls_x25519_ladder_mul
 
     //> let t25 = _r
@@ -603,12 +605,12 @@ ls_x25519_ladder:
 
     //> let t26 = power
     //> let _a = t26, _b = t9
-    add.w   r8, sp, #120             // address of t9
+    add.w   r8, sp, #116             // address of t9
     bl      ls_x25519_ladder_mul
 
     //> let inverse = _r
     //> let _a = inverse, _b = X
-    add.w   r8, sp, #88              // address of X
+    add.w   r8, sp, #84              // address of X
     bl      ls_x25519_ladder_mul
 
     //> let quotient = _r
@@ -632,18 +634,18 @@ ls_x25519_ladder:
     adcs    r6, r6, #0               // subtract p, word 6 //> result[6]
     adcs    r7, r7, #0               // subtract p, word 7
     bic     r7, r7, #0x80000000      // clear bit 255 //> result[7]
-    add.w   r8, sp, #56              // address of result
+    add.w   r8, sp, #52              // address of result
     bl      ls_x25519_ladder_store
 
     // Return -1 if all words are zero
-    ldr.n   r0, [sp, #56]            // result[0]
-    ldr.n   r1, [sp, #60]            // result[1]
-    ldr.n   r2, [sp, #64]            // result[2]
-    ldr.n   r3, [sp, #68]            // result[3]
-    ldr.n   r4, [sp, #72]            // result[4]
-    ldr.n   r5, [sp, #76]            // result[5]
-    ldr.n   r6, [sp, #80]            // result[6]
-    ldr.n   r7, [sp, #84]            // result[7]
+    ldr.n   r0, [sp, #52]            // result[0]
+    ldr.n   r1, [sp, #56]            // result[1]
+    ldr.n   r2, [sp, #60]            // result[2]
+    ldr.n   r3, [sp, #64]            // result[3]
+    ldr.n   r4, [sp, #68]            // result[4]
+    ldr.n   r5, [sp, #72]            // result[5]
+    ldr.n   r6, [sp, #76]            // result[6]
+    ldr.n   r7, [sp, #80]            // result[7]
     orrs.n  r0, r1
     orrs.n  r0, r2
     orrs.n  r0, r3
@@ -656,18 +658,18 @@ ls_x25519_ladder:
     movs.n  r1, #7
 .Lls_x25519_ladder_write:
     // Write the bytes one by one: they may be unaligned
-    add.n   r2, sp, #56              // address of result
+    add.n   r2, sp, #52              // address of result
     add.w   r2, r2, r1, lsl #2       // address of result+i
-    ldr.n   r3, [sp, #408]           // shared
+    ldr.n   r3, [sp, #404]           // shared
     ldr.n   r2, [r2]                 // result+i[0]
     add.w   r3, r3, r1, lsl #2       // address of shared+i
-    lsrs.n  r4, r2, #8
-    lsrs.n  r5, r2, #24
-    lsrs.n  r6, r2, #16
-    strb.n  r6, [r3, #2]             // store byte 2 of shared+i
-    strb.n  r5, [r3, #3]             // store byte 3 of shared+i
+    lsrs.n  r4, r2, #24
+    strb.n  r4, [r3, #3]             // store byte 3 of shared+i
     strb.n  r2, [r3]                 // store byte 0 of shared+i
-    strb.n  r4, [r3, #1]             // store byte 1 of shared+i
+    lsrs.n  r4, r2, #16
+    strb.n  r4, [r3, #2]             // store byte 2 of shared+i
+    lsrs.n  r2, r2, #8
+    strb.n  r2, [r3, #1]             // store byte 1 of shared+i
     subs.n  r1, #1                   // i
     bcs.n   .Lls_x25519_ladder_write
     movs.n  r1, #13
@@ -677,13 +679,13 @@ ls_x25519_ladder:
     add.w   r2, r2, r1, lsl #5       // address of frame+i
     movs.n  r3, #0
     str.n   r3, [r2]                 // store frame+i[0]
-    str.n   r3, [r2, #16]            // store frame+i[4]
     str.n   r3, [r2, #4]             // store frame+i[1]
-    str.n   r3, [r2, #20]            // store frame+i[5]
-    str.n   r3, [r2, #28]            // store frame+i[7]
-    str.n   r3, [r2, #8]             // store frame+i[2]
     str.n   r3, [r2, #24]            // store frame+i[6]
     str.n   r3, [r2, #12]            // store frame+i[3]
+    str.n   r3, [r2, #28]            // store frame+i[7]
+    str.n   r3, [r2, #8]             // store frame+i[2]
+    str.n   r3, [r2, #20]            // store frame+i[5]
+    str.n   r3, [r2, #16]            // store frame+i[4]
     subs.n  r1, #1                   // i
     bcs.n   .Lls_x25519_ladder_wipe
 
@@ -736,65 +738,65 @@ ls_x25519_ladder_add_sub:
     .cfi_startproc
     //> claim _r1[8] = _a + _b < 2^256
     //> claim _r2[8] = _a - _b < 2^256
-    ldr.w   r10, [r8]                // b[0]
-    ldr.w   r12, [r8, #28]           // b[7]
+    ldr.w   r10, [r8, #28]           // b[7]
+    ldr.w   r12, [r8]                // b[0]
     str.w   lr, [sp]                 // spill return address
     .cfi_rel_offset lr, 0
-    subs.w  r11, r0, r10             // difference, word 0
-    orr.w   r12, r7, r12             // either top bit
-    asr.w   r12, r12, #31
-    and     r12, r12, #19            // 19 if bit 255 is set
-    str.w   r12, [sp, #4]            // spill 19 if bit 255 is set
+    orr.w   r10, r7, r10             // either top bit
+    asr.w   r11, r10, #31
+    and     r10, r11, #19            // 19 if bit 255 is set
+    str.w   r10, [sp, #4]            // spill 19 if bit 255 is set
+    subs.w  r11, r0, r12             // difference, word 0
     mov.w   lr, #1
-    umaal   r12, r0, lr, r10         // add b[0] //> _r1[0]
-    ldr.w   r10, [r8, #4]            // b[1]
-    str.w   r12, [r9]                // store r1[0]
-    sbcs.w  r12, r1, r10             // difference, word 1
-    umaal   r0, r1, lr, r10          // add b[1] //> _r1[1]
-    ldr.w   r10, [r8, #8]            // b[2]
-    str.w   r0, [r9, #4]             // store r1[1]
-    sbcs.w  r0, r2, r10              // difference, word 2
-    umaal   r1, r2, lr, r10          // add b[2] //> _r1[2]
-    ldr.w   r10, [r8, #12]           // b[3]
-    str.w   r1, [r9, #8]             // store r1[2]
-    sbcs.w  r1, r3, r10              // difference, word 3
-    umaal   r2, r3, lr, r10          // add b[3] //> _r1[3]
-    ldr.w   r10, [r8, #16]           // b[4]
-    str.w   r2, [r9, #12]            // store r1[3]
-    sbcs.w  r2, r4, r10              // difference, word 4
-    umaal   r3, r4, lr, r10          // add b[4] //> _r1[4]
-    ldr.w   r10, [r8, #20]           // b[5]
-    str.w   r3, [r9, #16]            // store r1[4]
-    sbcs.w  r3, r5, r10              // difference, word 5
-    umaal   r5, r4, lr, r10          // add b[5] //> _r1[5]
-    ldr.w   r10, [r8, #24]           // b[6]
+    umaal   r0, r10, lr, r12         // add b[0] //> _r1[0]
+    ldr.w   r12, [r8, #4]            // b[1]
+    str.w   r0, [r9]                 // store r1[0]
+    sbcs.w  r0, r1, r12              // difference, word 1
+    umaal   r1, r10, lr, r12         // add b[1] //> _r1[1]
+    ldr.w   r12, [r8, #8]            // b[2]
+    str.w   r1, [r9, #4]             // store r1[1]
+    sbcs.w  r1, r2, r12              // difference, word 2
+    umaal   r2, r10, lr, r12         // add b[2] //> _r1[2]
+    ldr.w   r12, [r8, #12]           // b[3]
+    str.w   r2, [r9, #8]             // store r1[2]
+    sbcs.w  r2, r3, r12              // difference, word 3
+    umaal   r3, r10, lr, r12         // add b[3] //> _r1[3]
+    ldr.w   r12, [r8, #16]           // b[4]
+    str.w   r3, [r9, #12]            // store r1[3]
+    sbcs.w  r3, r4, r12              // difference, word 4
+    umaal   r4, r10, lr, r12         // add b[4] //> _r1[4]
+    ldr.w   r12, [r8, #20]           // b[5]
+    str.w   r4, [r9, #16]            // store r1[4]
+    sbcs.w  r4, r5, r12              // difference, word 5
+    umaal   r10, r5, lr, r12         // add b[5] //> _r1[5]
+    ldr.w   r12, [r8, #24]           // b[6]
     ldr.w   r8, [r8, #28]            // b[7]
-    str.w   r5, [r9, #20]            // store r1[5]
-    sbcs.w  r5, r6, r10              // difference, word 6
-    umaal   r6, r4, lr, r10          // add b[6] //> _r1[6]
-    sbcs.w  r10, r7, r8              // difference, word 7
-    add.w   r7, r7, r8               // r1[7]
+    str.w   r10, [r9, #20]           // store r1[5]
+    sbcs.w  r10, r6, r12             // difference, word 6
+    umaal   r6, r5, lr, r12          // add b[6] //> _r1[6]
+    add.w   r12, r7, r8              // r1[7]
+    sbcs.w  r7, r7, r8               // difference, word 7
     ldr.w   r8, [sp, #4]             // reload 19 if bit 255 is set
     ldr.w   lr, [sp]                 // reload return address
     str.w   r6, [r9, #24]            // store r1[6]
-    add.w   r8, r7, r8, lsl #31      // r1[7]
-    add.w   r4, r8, r4               // r1[7] //> _r1[7]
-    str.w   r4, [r9, #28]            // store r1[7]
-    sbcs.w  r4, r10, r10             // all ones on borrow
-    and     r4, r4, #38              // 38 on borrow
-    subs.w  r11, r11, r4             // add 2p on borrow, word 0 //> _r2[0]
-    sbcs    r8, r12, #0              // add 2p on borrow, word 1 //> _r2[1]
-    sbcs    r0, r0, #0               // add 2p on borrow, word 2 //> _r2[2]
-    sbcs    r9, r1, #0               // add 2p on borrow, word 3 //> _r2[3]
-    sbcs    r4, r2, #0               // add 2p on borrow, word 4 //> _r2[4]
-    sbcs    r1, r3, #0               // add 2p on borrow, word 5 //> _r2[5]
-    sbcs    r6, r5, #0               // add 2p on borrow, word 6 //> _r2[6]
-    sbcs    r7, r10, #0              // add 2p on borrow, word 7 //> _r2[7]
-    mov.n   r2, r0                   // accumulator[2]
+    add.w   r12, r12, r8, lsl #31    // r1[7]
+    add.w   r5, r12, r5              // r1[7] //> _r1[7]
+    str.w   r5, [r9, #28]            // store r1[7]
+    sbcs.w  r9, r7, r7               // all ones on borrow
+    and     r5, r9, #38              // the borrow's worth
+    subs.w  r11, r11, r5             // repay the borrow, word 0 //> _r2[0]
+    sbcs    r0, r0, #0               // repay the borrow, word 1 //> _r2[1]
+    sbcs    r9, r1, #0               // repay the borrow, word 2 //> _r2[2]
+    sbcs    r2, r2, #0               // repay the borrow, word 3 //> _r2[3]
+    sbcs    r1, r3, #0               // repay the borrow, word 4 //> _r2[4]
+    sbcs    r5, r4, #0               // repay the borrow, word 5 //> _r2[5]
+    sbcs    r6, r10, #0              // repay the borrow, word 6 //> _r2[6]
+    sbcs    r7, r7, #0               // repay the borrow, word 7 //> _r2[7]
+    mov.n   r3, r2                   // accumulator[3]
+    mov.n   r2, r9                   // accumulator[2]
+    mov.n   r4, r1                   // accumulator[4]
+    mov.n   r1, r0                   // accumulator[1]
     mov.n   r0, r11                  // accumulator[0]
-    mov.n   r3, r9                   // accumulator[3]
-    mov.n   r5, r1                   // accumulator[5]
-    mov.n   r1, r8                   // accumulator[1]
     bx      lr
     .cfi_endproc
     .size ls_x25519_ladder_add_sub, . - ls_x25519_ladder_add_sub
@@ -809,14 +811,14 @@ ls_x25519_ladder_add_sub:
     .thumb_func
 ls_x25519_ladder_store:
     .cfi_startproc
+    str.w   r4, [r8, #16]            // store a[4]
     str.w   r0, [r8]                 // store a[0]
     str.w   r1, [r8, #4]             // store a[1]
-    str.w   r2, [r8, #8]             // store a[2]
+    str.w   r3, [r8, #12]            // store a[3]
     str.w   r6, [r8, #24]            // store a[6]
     str.w   r7, [r8, #28]            // store a[7]
-    str.w   r3, [r8, #12]            // store a[3]
+    str.w   r2, [r8, #8]             // store a[2]
     str.w   r5, [r8, #20]            // store a[5]
-    str.w   r4, [r8, #16]            // store a[4]
     bx      lr
     .cfi_endproc
     .size ls_x25519_ladder_store, . - ls_x25519_ladder_store
@@ -834,86 +836,85 @@ ls_x25519_ladder_sqr:
     //> claim _r[8] = _a^2 < 2^255 + 2^230
     str.w   lr, [sp]                 // spill return address
     .cfi_rel_offset lr, 0
-    and.w   r9, r1, r0, asr #31      // top bit of a[0]*a[1]
-    and.w   r10, r2, r1, asr #31     // top bit of a[1]*a[2]
-    adds.w  r12, r0, r0              // (2*a)[0]
-    umull   r8, r11, r12, r1         // (2*a)[0]*a[1]
-    umaal   r9, r11, r1, r1          // a[1]*a[1]
-    adcs.w  lr, r1, r1               // (2*a)[1]
-    umull   r1, r0, r0, r0           // a[0]*a[0]
-    str.w   r1, [sp, #4]             // spill part of wide[0]
-    mov.w   r1, #0
-    umaal   r0, r8, r1, r1           // two zero addends
-    str.w   r0, [sp, #8]             // spill part of wide[1]
-    umaal   r9, r8, r12, r2          // (2*a)[0]*a[2]
-    str.w   r9, [sp, #12]            // spill part of wide[2]
-    umull   r9, r0, r12, r3          // (2*a)[0]*a[3]
-    umaal   r10, r0, lr, r3          // (2*a)[1]*a[3]
-    umaal   r11, r9, lr, r2          // (2*a)[1]*a[2]
-    umaal   r8, r11, r1, r1          // two zero addends
-    str.w   r8, [sp, #16]            // spill part of wide[3]
-    umaal   r11, r10, r2, r2         // a[2]*a[2]
-    adcs.w  r8, r2, r2               // (2*a)[2]
-    and.w   r2, r3, r2, asr #31      // top bit of a[2]*a[3]
-    umaal   r0, r10, lr, r4          // (2*a)[1]*a[4]
-    umaal   r10, r2, r12, r6         // (2*a)[0]*a[6]
-    umaal   r11, r9, r12, r4         // (2*a)[0]*a[4]
-    str.w   r11, [sp, #20]           // spill part of wide[4]
-    umaal   r0, r9, r12, r5          // (2*a)[0]*a[5]
-    umaal   r9, r10, lr, r5          // (2*a)[1]*a[5]
-    umull   r11, r1, r1, r1          // two zero addends
-    umaal   r10, r2, r12, r7         // (2*a)[0]*a[7]
-    umaal   r9, r1, r8, r4           // (2*a)[2]*a[4]
-    umaal   r1, r10, lr, r6          // (2*a)[1]*a[6]
-    umaal   r2, r10, lr, r7          // (2*a)[1]*a[7]
-    and.w   lr, r4, r3, asr #31      // top bit of a[3]*a[4]
-    umaal   r2, lr, r8, r6           // (2*a)[2]*a[6]
-    umaal   r10, lr, r8, r7          // (2*a)[2]*a[7]
-    umaal   r11, r0, r8, r3          // (2*a)[2]*a[3]
-    umaal   r9, r0, r3, r3           // a[3]*a[3]
-    adcs.w  r3, r3, r3               // (2*a)[3]
-    adcs.w  r12, r4, r4              // (2*a)[4]
-    umaal   r1, r0, r3, r4           // (2*a)[3]*a[4]
-    umaal   r2, r0, r3, r5           // (2*a)[3]*a[5]
-    umaal   r10, r0, r3, r6          // (2*a)[3]*a[6]
-    umaal   lr, r0, r3, r7           // (2*a)[3]*a[7]
-    umull   r8, r3, r8, r5           // (2*a)[2]*a[5]
-    umaal   r3, r2, r4, r4           // a[4]*a[4]
-    umaal   r2, r10, r12, r5         // (2*a)[4]*a[5]
-    umaal   lr, r10, r12, r6         // (2*a)[4]*a[6]
-    umaal   r0, r10, r12, r7         // (2*a)[4]*a[7]
+    adds.w  r9, r0, r0               // (2*a)[0]
+    umull   r8, r10, r9, r1          // (2*a)[0]*a[1]
+    umull   r12, r11, r0, r0         // a[0]*a[0]
+    str.w   r12, [sp, #4]            // spill part of wide[0]
+    mov.w   lr, #0
+    umaal   r11, r8, lr, lr          // two zero addends
+    str.w   r11, [sp, #8]            // spill part of wide[1]
+    umaal   r8, r10, r9, r2          // (2*a)[0]*a[2]
+    adcs.w  r11, r1, r1              // (2*a)[1]
+    and.w   r12, r2, r1, asr #31     // top bit of a[1]*a[2]
+    and.w   r0, r1, r0, asr #31      // top bit of a[0]*a[1]
+    umaal   r8, r0, r1, r1           // a[1]*a[1]
+    str.w   r8, [sp, #12]            // spill part of wide[2]
+    umaal   r10, r0, r11, r2         // (2*a)[1]*a[2]
+    umaal   r0, r12, r9, r4          // (2*a)[0]*a[4]
+    umull   r1, r8, lr, lr           // two zero addends
+    umaal   r10, r1, r9, r3          // (2*a)[0]*a[3]
+    umaal   r0, r1, r11, r3          // (2*a)[1]*a[3]
+    umaal   r1, r12, r11, r4         // (2*a)[1]*a[4]
+    umaal   r0, r8, r2, r2           // a[2]*a[2]
+    str.w   r0, [sp, #16]            // spill part of wide[4]
+    and.w   r0, r3, r2, asr #31      // top bit of a[2]*a[3]
+    umaal   r8, r1, lr, lr           // two zero addends
+    adcs.w  r2, r2, r2               // (2*a)[2]
+    umaal   r1, r12, r9, r6          // (2*a)[0]*a[6]
+    umaal   r12, lr, r9, r7          // (2*a)[0]*a[7]
+    umaal   r0, r1, r11, r5          // (2*a)[1]*a[5]
+    umaal   r1, r12, r11, r6         // (2*a)[1]*a[6]
+    umaal   lr, r12, r11, r7         // (2*a)[1]*a[7]
+    umull   r11, r9, r9, r5          // (2*a)[0]*a[5]
+    umaal   r0, r9, r2, r4           // (2*a)[2]*a[4]
+    umaal   r9, r1, r2, r5           // (2*a)[2]*a[5]
+    umaal   r1, lr, r2, r6           // (2*a)[2]*a[6]
+    umaal   r12, lr, r2, r7          // (2*a)[2]*a[7]
+    umaal   r11, r8, r2, r3          // (2*a)[2]*a[3]
+    umaal   r8, r0, r3, r3           // a[3]*a[3]
+    adcs.w  r2, r3, r3               // (2*a)[3]
+    umaal   r0, r9, r2, r4           // (2*a)[3]*a[4]
+    umaal   r1, r9, r2, r5           // (2*a)[3]*a[5]
+    umaal   r9, r12, r2, r6          // (2*a)[3]*a[6]
+    umaal   lr, r12, r2, r7          // (2*a)[3]*a[7]
+    and.w   r2, r4, r3, asr #31      // top bit of a[3]*a[4]
+    umaal   r1, r2, r4, r4           // a[4]*a[4]
+    adcs.w  r3, r4, r4               // (2*a)[4]
+    umaal   r2, r9, r3, r5           // (2*a)[4]*a[5]
+    umaal   lr, r9, r3, r6           // (2*a)[4]*a[6]
+    umaal   r12, r9, r3, r7          // (2*a)[4]*a[7]
+    and.w   r3, r6, r5, asr #31      // top bit of a[5]*a[6]
+    umaal   r9, r3, r6, r6           // a[6]*a[6]
     and.w   r4, r5, r4, asr #31      // top bit of a[4]*a[5]
     umaal   lr, r4, r5, r5           // a[5]*a[5]
-    and.w   r12, r6, r5, asr #31     // top bit of a[5]*a[6]
-    umaal   r12, r10, r6, r6         // a[6]*a[6]
     adcs.w  r5, r5, r5               // (2*a)[5]
-    umaal   r4, r0, r5, r6           // (2*a)[5]*a[6]
-    umaal   r12, r0, r5, r7          // (2*a)[5]*a[7]
+    umaal   r4, r12, r5, r6          // (2*a)[5]*a[6]
+    umaal   r12, r9, r5, r7          // (2*a)[5]*a[7]
     adcs.w  r5, r6, r6               // (2*a)[6]
-    umaal   r10, r0, r5, r7          // (2*a)[6]*a[7]
-    and.w   r5, r7, r6, asr #31      // top bit of a[6]*a[7]
-    umaal   r5, r0, r7, r7           // a[7]*a[7]
-    mov.w   r7, #38
-    umaal   r8, r1, r7, r0           // 38*wide[15]
-    adds.w  r8, r8, r8               // split the top at bit 255
-    adcs.n  r1, r1                   // split the top at bit 255
-    movs.n  r0, #19
-    mul     r0, r1, r0               // 19 * the bits from 255 up
-    ldr.n   r6, [sp, #4]             // reload part of wide[0]
-    ldr.n   r1, [sp, #8]             // reload part of wide[1]
-    umaal   r0, r6, r7, r3           // 38*wide[8] //> _r[0]
-    umaal   r1, r6, r7, r2           // 38*wide[9] //> _r[1]
-    ldr.n   r2, [sp, #12]            // reload part of wide[2]
-    ldr.n   r3, [sp, #16]            // reload part of wide[3]
-    umaal   r2, r6, r7, lr           // 38*wide[10] //> _r[2]
-    umaal   r3, r6, r7, r4           // 38*wide[11] //> _r[3]
-    ldr.w   r4, [sp, #20]            // reload part of wide[4]
+    and.w   r6, r7, r6, asr #31      // top bit of a[6]*a[7]
+    umaal   r9, r3, r5, r7           // (2*a)[6]*a[7]
+    umaal   r6, r3, r7, r7           // a[7]*a[7]
+    mov.n   r5, r0                   // wide[7]
+    movs.n  r7, #76
+    umaal   r5, r0, r7, r3           // 76*wide[15]
+    mov.w   r7, #19
+    mul     r0, r0, r7               // 19 * the bits from 255 up
+    ldr.n   r3, [sp, #4]             // reload part of wide[0]
+    movs.n  r7, #38
+    umaal   r0, r3, r7, r1           // 38*wide[8] //> _r[0]
+    ldr.w   r1, [sp, #8]             // reload part of wide[1]
+    umaal   r1, r3, r7, r2           // 38*wide[9] //> _r[1]
+    ldr.w   r2, [sp, #12]            // reload part of wide[2]
+    umaal   r2, r3, r7, lr           // 38*wide[10] //> _r[2]
+    umaal   r3, r10, r7, r4          // 38*wide[11] //> _r[3]
+    ldr.w   r4, [sp, #16]            // reload part of wide[4]
     ldr.w   lr, [sp]                 // reload return address
-    umaal   r4, r6, r7, r12          // 38*wide[12] //> _r[4]
-    umaal   r11, r6, r7, r10         // 38*wide[13] //> _r[5]
-    umaal   r6, r9, r7, r5           // 38*wide[14] //> _r[6]
-    add.w   r7, r9, r8, lsr #1       // r[7] //> _r[7]
-    mov.n   r5, r11                  // accumulator[5]
+    umaal   r4, r10, r7, r12         // 38*wide[12] //> _r[4]
+    umaal   r10, r11, r7, r9         // 38*wide[13] //> _r[5]
+    umaal   r11, r8, r7, r6          // 38*wide[14] //> _r[6]
+    add.w   r7, r8, r5, lsr #1       // r[7] //> _r[7]
+    mov.n   r5, r10                  // accumulator[5]
+    mov.n   r6, r11                  // accumulator[6]
     bx      lr
     .cfi_endproc
     .size ls_x25519_ladder_sqr, . - ls_x25519_ladder_sqr
@@ -932,128 +933,123 @@ ls_x25519_ladder_mul:
     str.w   lr, [sp]                 // spill return address
     .cfi_rel_offset lr, 0
     str.n   r7, [sp, #4]             // spill a[7]
-    str.n   r6, [sp, #8]             // spill a[6]
-    str.w   r5, [sp, #12]            // spill a[5]
-    ldr.w   r11, [r8]                // b[0]
-    ldr.w   r7, [r8, #4]             // b[1]
-    ldr.w   r9, [r8, #8]             // b[2]
-    str.w   r4, [sp, #16]            // spill a[4]
-    umull   lr, r10, r1, r11         // a[1]*b[0]
-    umull   r6, r12, r4, r7          // a[4]*b[1]
-    umull   r5, r4, r0, r11          // a[0]*b[0]
-    str.w   r5, [sp, #20]            // spill part of wide[0]
-    umaal   lr, r4, r0, r7           // a[0]*b[1]
-    str.w   lr, [sp, #24]            // spill part of wide[1]
-    umaal   r4, r10, r1, r7          // a[1]*b[1]
-    umull   lr, r5, r0, r9           // a[0]*b[2]
-    umaal   r5, r10, r1, r9          // a[1]*b[2]
-    umaal   lr, r4, r2, r11          // a[2]*b[0]
-    umaal   r4, r5, r3, r11          // a[3]*b[0]
-    umaal   r10, r5, r2, r9          // a[2]*b[2]
-    umaal   r5, r6, r3, r9           // a[3]*b[2]
-    ldr.w   r9, [r8, #12]            // b[3]
-    str.w   lr, [sp, #28]            // spill part of wide[2]
-    umull   lr, r11, r0, r9          // a[0]*b[3]
-    umaal   lr, r4, r2, r7           // a[2]*b[1]
-    umaal   r10, r4, r3, r7          // a[3]*b[1]
-    umaal   r4, r5, r2, r9           // a[2]*b[3]
-    umaal   r12, r6, r3, r9          // a[3]*b[3]
-    umaal   r10, r11, r1, r9         // a[1]*b[3]
-    ldr.w   r7, [r8, #16]            // b[4]
-    ldr.w   r9, [r8, #20]            // b[5]
-    str.w   lr, [sp, #32]            // spill part of wide[3]
-    umaal   r11, r4, r1, r7          // a[1]*b[4]
-    mov.w   lr, #0
-    umaal   lr, r10, r0, r7          // a[0]*b[4]
-    umaal   r12, r4, r1, r9          // a[1]*b[5]
-    umaal   r4, r6, r3, r7           // a[3]*b[4]
-    umaal   r5, r12, r2, r7          // a[2]*b[4]
-    umaal   r11, r10, r0, r9         // a[0]*b[5]
-    umaal   r12, r4, r2, r9          // a[2]*b[5]
-    umaal   r6, r4, r3, r9           // a[3]*b[5]
-    ldr.w   r9, [r8, #24]            // b[6]
-    ldr.w   r7, [r8, #28]            // b[7]
-    umaal   r5, r10, r0, r9          // a[0]*b[6]
-    umaal   r10, r12, r0, r7         // a[0]*b[7]
-    umaal   r6, r12, r2, r9          // a[2]*b[6]
-    umaal   r12, r4, r3, r9          // a[3]*b[6]
-    umull   r9, r0, r1, r9           // a[1]*b[6]
-    umaal   r6, r0, r1, r7           // a[1]*b[7]
-    umaal   r12, r0, r2, r7          // a[2]*b[7]
-    umaal   r0, r4, r3, r7           // a[3]*b[7]
-    str.w   r4, [sp, #36]            // spill carry into wide[11]
+    str.n   r5, [sp, #8]             // spill a[5]
+    ldr.w   r11, [r8, #4]            // b[1]
     ldr.w   r7, [r8]                 // b[0]
-    ldr.n   r2, [sp, #16]            // reload a[4]
-    ldr.n   r3, [sp, #12]            // reload a[5]
-    ldr.n   r4, [sp, #4]             // reload a[7]
-    ldr.n   r1, [sp, #8]             // reload a[6]
-    str.n   r0, [sp, #40]            // spill part of wide[10]
-    movs.n  r0, #0
-    umaal   lr, r0, r2, r7           // a[4]*b[0]
-    umaal   r0, r11, r3, r7          // a[5]*b[0]
-    str.w   r0, [sp, #44]            // spill part of wide[5]
-    umaal   r9, r10, r4, r7          // a[7]*b[0]
-    umaal   r5, r11, r1, r7          // a[6]*b[0]
-    ldr.w   r0, [r8, #8]             // b[2]
-    ldr.w   r7, [r8, #4]             // b[1]
-    str.w   lr, [sp, #48]            // spill part of wide[4]
-    umaal   r6, r10, r1, r0          // a[6]*b[2]
-    umaal   r12, r10, r4, r0         // a[7]*b[2]
-    umaal   r9, r11, r3, r0          // a[5]*b[2]
-    umaal   r6, r11, r4, r7          // a[7]*b[1]
-    umull   r0, lr, r2, r0           // a[4]*b[2]
-    umaal   r9, lr, r1, r7           // a[6]*b[1]
-    umaal   r0, r5, r3, r7           // a[5]*b[1]
-    str.w   r0, [sp, #52]            // spill part of wide[6]
-    ldr.w   r7, [r8, #12]            // b[3]
-    ldr.w   r0, [r8, #16]            // b[4]
-    umaal   r9, r5, r2, r7           // a[4]*b[3]
-    umaal   r12, r11, r3, r0         // a[5]*b[4]
-    umaal   r10, r11, r4, r7         // a[7]*b[3]
-    umaal   r6, lr, r2, r0           // a[4]*b[4]
-    umaal   r6, r5, r3, r7           // a[5]*b[3]
-    umaal   r12, lr, r1, r7          // a[6]*b[3]
-    umaal   r10, lr, r1, r0          // a[6]*b[4]
-    umaal   lr, r11, r4, r0          // a[7]*b[4]
-    ldr.w   r0, [r8, #20]            // b[5]
-    ldr.w   r7, [sp, #36]            // reload carry into wide[11]
-    umaal   r5, r12, r2, r0          // a[4]*b[5]
-    umaal   lr, r7, r1, r0           // a[6]*b[5]
-    umaal   r7, r11, r4, r0          // a[7]*b[5]
-    umaal   r12, r10, r3, r0         // a[5]*b[5]
-    ldr.w   r0, [r8, #24]            // b[6]
+    ldr.w   r12, [r8, #8]            // b[2]
+    str.w   r4, [sp, #12]            // spill a[4]
+    umull   r10, r9, r0, r11         // a[0]*b[1]
+    umull   r5, lr, r0, r7           // a[0]*b[0]
+    str.w   r5, [sp, #16]            // spill part of wide[0]
+    umaal   lr, r10, r1, r7          // a[1]*b[0]
+    str.w   lr, [sp, #20]            // spill part of wide[1]
+    umaal   r10, r9, r1, r11         // a[1]*b[1]
+    umull   r5, lr, r0, r12          // a[0]*b[2]
+    umaal   r9, lr, r2, r11          // a[2]*b[1]
+    umaal   r10, r5, r2, r7          // a[2]*b[0]
+    str.w   r10, [sp, #24]           // spill part of wide[2]
+    umaal   r5, r9, r3, r7           // a[3]*b[0]
+    umull   r11, r10, r3, r11        // a[3]*b[1]
+    umaal   r11, lr, r2, r12         // a[2]*b[2]
+    umaal   r9, r11, r4, r7          // a[4]*b[0]
+    ldr.w   r4, [r8, #12]            // b[3]
+    str.w   r6, [sp, #28]            // spill a[6]
+    umaal   r10, lr, r2, r4          // a[2]*b[3]
+    umaal   r10, r11, r3, r12        // a[3]*b[2]
+    umaal   r11, lr, r6, r7          // a[6]*b[0]
+    umull   r6, r12, r1, r12         // a[1]*b[2]
+    umaal   r9, r12, r1, r4          // a[1]*b[3]
+    umaal   r6, r5, r0, r4           // a[0]*b[3]
+    str.w   r6, [sp, #32]            // spill part of wide[3]
+    ldr.w   r6, [r8, #16]            // b[4]
+    umaal   r5, r9, r0, r6           // a[0]*b[4]
+    str.w   r5, [sp, #36]            // spill part of wide[4]
+    umaal   r10, r12, r1, r6         // a[1]*b[4]
+    umaal   r12, r11, r3, r4         // a[3]*b[3]
+    ldr.w   r4, [r8, #20]            // b[5]
+    ldr.w   r5, [r8, #24]            // b[6]
+    umaal   r9, r10, r0, r4          // a[0]*b[5]
+    umaal   r12, r10, r1, r4         // a[1]*b[5]
+    umaal   lr, r11, r2, r4          // a[2]*b[5]
+    umaal   lr, r10, r3, r6          // a[3]*b[4]
+    umaal   r11, r10, r3, r4         // a[3]*b[5]
+    umull   r4, r6, r2, r6           // a[2]*b[4]
+    umaal   r4, r12, r0, r5          // a[0]*b[6]
+    umaal   lr, r12, r1, r5          // a[1]*b[6]
+    umaal   r12, r11, r2, r5         // a[2]*b[6]
+    umaal   r11, r10, r3, r5         // a[3]*b[6]
+    ldr.w   r5, [r8, #28]            // b[7]
+    umaal   r6, lr, r0, r5           // a[0]*b[7]
+    umaal   lr, r12, r1, r5          // a[1]*b[7]
+    umaal   r12, r11, r2, r5         // a[2]*b[7]
+    umaal   r10, r11, r3, r5         // a[3]*b[7]
+    ldr.w   r2, [sp, #8]             // reload a[5]
+    ldr.w   r1, [r8, #4]             // b[1]
+    ldr.n   r0, [sp, #4]             // reload a[7]
+    ldr.n   r3, [sp, #12]            // reload a[4]
+    str.w   r10, [sp, #40]           // spill part of wide[10]
+    umull   r5, r10, r2, r7          // a[5]*b[0]
+    umaal   r4, r10, r2, r1          // a[5]*b[1]
+    umaal   r6, r10, r0, r7          // a[7]*b[0]
+    umaal   r10, lr, r0, r1          // a[7]*b[1]
+    umaal   r9, r5, r3, r1           // a[4]*b[1]
+    str.w   r9, [sp, #44]            // spill part of wide[5]
+    ldr.w   r7, [r8, #8]             // b[2]
+    ldr.w   r9, [sp, #28]            // reload a[6]
+    umaal   r5, r4, r3, r7           // a[4]*b[2]
+    umaal   r4, r6, r9, r1           // a[6]*b[1]
+    umaal   r6, r10, r9, r7          // a[6]*b[2]
+    ldr.w   r1, [r8, #16]            // b[4]
+    str.w   r5, [sp, #48]            // spill part of wide[6]
+    umaal   r12, r10, r2, r1         // a[5]*b[4]
+    umaal   lr, r12, r0, r7          // a[7]*b[2]
+    umaal   r12, r10, r9, r1         // a[6]*b[4]
+    umaal   r10, r11, r0, r1         // a[7]*b[4]
+    umull   r7, r5, r2, r7           // a[5]*b[2]
+    umaal   r5, r6, r3, r1           // a[4]*b[4]
+    ldr.w   r1, [r8, #20]            // b[5]
+    umaal   lr, r6, r3, r1           // a[4]*b[5]
+    umaal   r12, r6, r2, r1          // a[5]*b[5]
+    umaal   r10, r6, r9, r1          // a[6]*b[5]
+    umaal   r6, r11, r0, r1          // a[7]*b[5]
+    ldr.w   r1, [r8, #12]            // b[3]
+    umaal   r7, r4, r3, r1           // a[4]*b[3]
+    umaal   r5, r4, r2, r1           // a[5]*b[3]
+    umaal   lr, r4, r9, r1           // a[6]*b[3]
+    umaal   r4, r12, r0, r1          // a[7]*b[3]
+    ldr.w   r1, [r8, #24]            // b[6]
     ldr.w   r8, [r8, #28]            // b[7]
-    umaal   lr, r10, r3, r0          // a[5]*b[6]
-    umaal   r10, r7, r3, r8          // a[5]*b[7]
-    umaal   r7, r11, r4, r0          // a[7]*b[6]
-    ldr.w   r3, [sp, #40]            // reload part of wide[10]
-    umaal   r12, r3, r2, r0          // a[4]*b[6]
-    umaal   lr, r3, r2, r8           // a[4]*b[7]
-    mov.w   r2, r9                   // wide[7]
-    umaal   r10, r3, r1, r0          // a[6]*b[6]
-    umaal   r7, r3, r1, r8           // a[6]*b[7]
-    umaal   r11, r3, r4, r8          // a[7]*b[7]
-    mov.w   r8, #76
-    umaal   r9, r2, r8, r3           // 76*wide[15]
+    umaal   r10, r12, r2, r1         // a[5]*b[6]
+    umaal   r12, r6, r9, r1          // a[6]*b[6]
+    umaal   r11, r6, r9, r8          // a[6]*b[7]
+    ldr.w   r9, [sp, #40]            // reload part of wide[10]
+    umaal   r4, r9, r3, r1           // a[4]*b[6]
+    umaal   r9, r10, r3, r8          // a[4]*b[7]
+    umaal   r10, r12, r2, r8         // a[5]*b[7]
+    umaal   r12, r11, r0, r1         // a[7]*b[6]
+    umaal   r11, r6, r0, r8          // a[7]*b[7]
+    mov.n   r3, r7                   // wide[7]
+    movs.n  r1, #76
+    umaal   r7, r3, r1, r6           // 76*wide[15]
     mov.w   r1, #19
-    mul     r0, r2, r1               // 19 * the bits from 255 up
-    ldr.n   r1, [sp, #20]            // reload part of wide[0]
-    ldr.n   r4, [sp, #24]            // reload part of wide[1]
-    ldr.n   r2, [sp, #28]            // reload part of wide[2]
-    ldr.n   r3, [sp, #32]            // reload part of wide[3]
+    mul     r1, r3, r1               // 19 * the bits from 255 up
+    ldr.n   r0, [sp, #16]            // reload part of wide[0]
+    ldr.n   r2, [sp, #20]            // reload part of wide[1]
+    ldr.n   r3, [sp, #24]            // reload part of wide[2]
+    ldr.n   r6, [sp, #32]            // reload part of wide[3]
     mov.w   r8, #38
-    umaal   r0, r1, r8, r6           // 38*wide[8] //> _r[0]
-    umaal   r1, r4, r8, r5           // 38*wide[9] //> _r[1]
-    umaal   r2, r4, r8, r12          // 38*wide[10] //> _r[2]
-    umaal   r3, r4, r8, lr           // 38*wide[11] //> _r[3]
-    ldr.n   r5, [sp, #48]            // reload part of wide[4]
-    ldr.n   r6, [sp, #44]            // reload part of wide[5]
-    ldr.w   r12, [sp, #52]           // reload part of wide[6]
+    umaal   r0, r1, r8, r5           // 38*wide[8] //> _r[0]
+    umaal   r1, r2, r8, lr           // 38*wide[9] //> _r[1]
+    umaal   r2, r3, r8, r4           // 38*wide[10] //> _r[2]
+    umaal   r3, r6, r8, r9           // 38*wide[11] //> _r[3]
+    ldr.n   r4, [sp, #36]            // reload part of wide[4]
+    ldr.n   r5, [sp, #44]            // reload part of wide[5]
+    ldr.w   r9, [sp, #48]            // reload part of wide[6]
     ldr.w   lr, [sp]                 // reload return address
-    umaal   r4, r5, r8, r10          // 38*wide[12] //> _r[4]
-    umaal   r5, r6, r8, r7           // 38*wide[13] //> _r[5]
-    umaal   r6, r12, r8, r11         // 38*wide[14] //> _r[6]
-    add.w   r7, r12, r9, lsr #1      // r[7] //> _r[7]
+    umaal   r4, r6, r8, r10          // 38*wide[12] //> _r[4]
+    umaal   r5, r6, r8, r12          // 38*wide[13] //> _r[5]
+    umaal   r6, r9, r8, r11          // 38*wide[14] //> _r[6]
+    add.w   r7, r9, r7, lsr #1       // r[7] //> _r[7]
     bx      lr
     .cfi_endproc
     .size ls_x25519_ladder_mul, . - ls_x25519_ladder_mul
@@ -1069,17 +1065,17 @@ ls_x25519_ladder_mul:
 ls_x25519_ladder_reduce:
     .cfi_startproc
     //> claim _r[8] = _a < 2^255 + 2^230
-    asr.w   r8, r7, #31
-    and     r8, r8, #19              // 19 if bit 255 is set
-    adds.w  r0, r0, r8               // carry into word 0 //> _r[0]
+    bic     r8, r7, #0x80000000      // clear bit 255
+    asrs.n  r7, r7, #31
+    and     r7, r7, #19              // 19 if bit 255 is set
+    adds.n  r0, r0, r7               // carry into word 0 //> _r[0]
     adcs    r1, r1, #0               // carry into word 1 //> _r[1]
     adcs    r2, r2, #0               // carry into word 2 //> _r[2]
     adcs    r3, r3, #0               // carry into word 3 //> _r[3]
     adcs    r4, r4, #0               // carry into word 4 //> _r[4]
     adcs    r5, r5, #0               // carry into word 5 //> _r[5]
-    bic     r7, r7, #0x80000000      // clear bit 255
     adcs    r6, r6, #0               // carry into word 6 //> _r[6]
-    adcs    r7, r7, #0               // carry into word 7 //> _r[7]
+    adcs    r7, r8, #0               // carry into word 7 //> _r[7]
     bx      lr
     .cfi_endproc
     .size ls_x25519_ladder_reduce, . - ls_x25519_ladder_reduce
@@ -1094,19 +1090,19 @@ ls_x25519_ladder_reduce:
     .thumb_func
 ls_x25519_ladder_square_run:
     .cfi_startproc
-    str.w   lr, [sp, #412]           // store return address
-    .cfi_rel_offset lr, 412
-    str.w   r8, [sp, #416]           // store squarings
+    str.w   lr, [sp, #408]           // store return address
+    .cfi_rel_offset lr, 408
+    str.w   r8, [sp, #412]           // store squarings
 .Lls_x25519_ladder_square_run_square:
     //> let _a = power
     bl      ls_x25519_ladder_sqr
 
     //> let power = _r
-    ldr.w   r8, [sp, #416]           // squarings
+    ldr.w   r8, [sp, #412]           // squarings
     subs.w  r8, r8, #1               // squarings
-    str.w   r8, [sp, #416]           // store squarings
+    str.w   r8, [sp, #412]           // store squarings
     bcs.n   .Lls_x25519_ladder_square_run_square
-    ldr.w   lr, [sp, #412]           // return address
+    ldr.w   lr, [sp, #408]           // return address
     bx      lr
     .cfi_endproc
     .size ls_x25519_ladder_square_run, . - ls_x25519_ladder_square_run
