@@ -85,6 +85,10 @@ def draft_library(setup: Setup, protocols: Sequence[str]) -> Draft:
     (name,) = _chosen("protocol", protocols, list(PROTOCOLS))
     curve, prefix = PROTOCOLS[name], setup.options.prefix
     field, symbol = setup.field(curve.prime), f"{prefix}{name}_ladder"
+    if field.loose < (1 << curve.bits) - 1:
+        raise RequestError(
+            f"{name} takes u from p upwards, which {field.reduction} reduction does not. Leave out --reduction"
+        )
     compiler = Compiler(field, symbol, setup.machine.accumulator_words)
     routine = Ladder(
         curve, compiler, setup.condition("swap", in_frame=True), setup.options.optimize == "speed"

@@ -97,7 +97,9 @@ def _connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise RequestError("--cluster needs Dask. Run pip install 'limbsmith[cluster]', or use --jobs") from None
+        raise RequestError(
+            "--cluster needs Dask. Run pip install '.[cluster]' in limbsmith's source folder, or use --jobs"
+        ) from None
     if not address:
         raise RequestError("--cluster needs the address of a Dask scheduler, as in tcp://HOST:8786")
     try:

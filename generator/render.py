@@ -172,7 +172,10 @@ def _facts(
         ("Overlap", "Any two arguments may be the same buffer, or disjoint."),
         ("Registers", f"{machine.budget}. Clobbers {', '.join(assembly.sections[0].clobbers)}.{untouched}"),
         ("Schedule", setup.options.schedule),
-        ("Variants", "; ".join(dict.fromkeys(each.variant for each in assembly.allocations if each.variant))),
+        (
+            "Variants",
+            "; ".join(dict.fromkeys(each.variant.partition(",")[0] for each in assembly.allocations if each.variant)),
+        ),
         (
             "Cost",
             f"{figures.cycles:,} cycles, modelled for a {model}; {size}.",

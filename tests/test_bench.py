@@ -81,3 +81,12 @@ def test_the_manifest_has_its_fixed_fields(request, name):
         assert each["proof"] == ("tested" if each["op"] == "selftest" else "proved")
         assert all(each[key] == hex(int(each[key], 16)) for key in ("input_max", "output_max"))
         assert all(type(each[key]) is int for key in ("cycles", "bytes", "stack"))
+
+
+def test_bench_gives_up_on_code_that_never_returns(all_kernels, tmp_path):
+    folder = shutil.copytree(all_kernels, tmp_path / "broken")
+    source = folder / "ls_fe_mul.S"
+    source.write_text(source.read_text().replace("    umaal ", "1:  b 1b\n    umaal ", 1))
+    done = limbsmith("bench", folder)
+    assert done.returncode == 1
+    assert "does not return" in done.stderr

@@ -287,3 +287,11 @@ def test_spelling_does_not_change_the_output(tmp_path):
     ):
         result = invoke(f"kernel {line} --check -o", tmp_path)
         assert result.exit_code == 0, result.output
+
+
+def test_a_second_request_says_which_files_it_removed(tmp_path):
+    request = ("kernel", "--target", "cortex-m4", "--prime", "2^61-1", "--reserve", "R4-r6", "-o", tmp_path)
+    first, second = (limbsmith(*request, "--op", op, "--effort", "0") for op in ("add", "sub"))
+    assert "-ffixed-r4 -ffixed-r5 -ffixed-r6" in first.stdout
+    assert "Removed" not in first.stdout
+    assert "wrote there: ls_fe_add.S." in second.stdout

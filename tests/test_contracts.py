@@ -6,6 +6,7 @@ import re
 
 import pytest
 from limbsmith.verify import InputError, Toolchain, verify
+from limbsmith.verify.handwritten import read_contract
 from support import ROOT, limbsmith
 
 EXAMPLE, CONTRACT = ROOT / "examples" / "mul127.S", ROOT / "examples" / "mul127.toml"
@@ -194,3 +195,9 @@ def test_files_in_the_wrong_role_are_refused():
             verify(*arguments)
     with pytest.raises(InputError, match="ELF"):
         verify(EXAMPLE, CONTRACT, elf=b"not an image")
+
+
+def test_bounds_may_be_written_in_terms_of_p():
+    text = 'target = "cortex-m4"\nsymbol = "f"\nop = "mul"\nprime = "fourq"\ninput_max = "2p - 1"\noutput_max = "P-1"'
+    contract = read_contract(text, "a contract").specification.contract
+    assert (contract.input_max, contract.output_max) == (2**128 - 3, 2**127 - 2)

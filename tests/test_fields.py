@@ -130,6 +130,11 @@ def test_a_broken_product_is_refuted(tmp_path, op):
     assert [each.status for each in verify(path)] == ["refuted"]
 
 
+@pytest.mark.parametrize("prime", ["p521", "2^336-3"])
+def test_long_byte_strings(tmp_path, prime):
+    check_against_integers(tmp_path, generate(tmp_path, prime, ["from-bytes", "to-bytes"]))
+
+
 @pytest.mark.parametrize("bits", [8, 32, 33, 160, 521])
 def test_wide_products(tmp_path, bits):
     manifest = generate(tmp_path, None, ["mul-wide", "sqr-wide"], bits=bits)
@@ -178,4 +183,8 @@ def test_sweep_finds_nothing_unknown(tmp_path, seed):
 @pytest.mark.full
 @pytest.mark.parametrize("prime", [2**1024 - 105, nextprime(3**646)], ids=["pseudo-mersenne", "montgomery"])
 def test_the_largest_primes(tmp_path, prime):
-    check_against_integers(tmp_path, generate(tmp_path, prime, ["mul", "add", "sub", "invert"]), trials=2)
+    check_against_integers(
+        tmp_path,
+        generate(tmp_path, prime, ["mul", "add", "sub", "mul-word", "from-bytes", "to-bytes", "invert"]),
+        trials=2,
+    )

@@ -4,7 +4,7 @@ import random
 
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
-from limbsmith.generator import Options, RequestError, kernel
+from limbsmith.generator import Options, RequestError, kernel, library
 from limbsmith.generator.fields.chains import addition_chain
 from limbsmith.generator.fields.primes import parse_prime
 from limbsmith.generator.options import Setup
@@ -26,6 +26,7 @@ from sympy import isprime
         "(1<<255)-19",
         hex(P25519),
         hex(P25519).upper(),
+        "0x7FFFFFFF" + " FFFFFFFF" * 6 + " FFFFFFED",
         str(P25519),
         "Curve25519",
         "ed25519",
@@ -84,6 +85,7 @@ def test_named_primes_are_prime_and_agree_with_openssl():
         ("2^255/19", "only +, -, *"),
         ("p265", "Did you mean p256?"),
         ("__import__('os').getpid()", "not an integer"),
+        ("FFFFFFFF00000001", "starts with 0x"),
         ("", "cannot read"),
         ("(" * 900 + "7" + ")" * 900, "cannot read"),
         ("1+" * 5000 + "1", "longer than"),
@@ -100,6 +102,16 @@ def test_a_composite_exits_2_and_writes_nothing(tmp_path):
     done = limbsmith("kernel", "--target", "cortex-m4", "--prime", "2^256-1", "--op", "mul", "-o", tmp_path / "out")
     assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("text", ["2^256 - 2^32 - 977", "2^384 - 2^128 - 2^96 + 2^32 - 1", "2^33 - 1", "121666", "0"])
+def test_numbers_are_described_as_people_write_them(text):
+    assert describe_number(parse_number(text)) == text
+
+
+def test_x25519_is_refused_in_a_field_that_holds_only_reduced_elements():
+    with pytest.raises(RequestError, match="Leave out --reduction"):
+        library("cortex-m4", ["x25519"], Options(reduction="montgomery", effort=0))
 
 
 def test_described_numbers_read_back():

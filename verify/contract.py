@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import tomllib
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, ValidationError
@@ -35,6 +36,10 @@ def register_list(value: object) -> object:
     parts = [value] if isinstance(value, str) else value
     if not (isinstance(parts, list | tuple) and all(isinstance(part, str) for part in parts)):
         return value
+    return register_names(parts)
+
+
+def register_names(parts: Sequence[str]) -> tuple[str, ...]:
     names = []
     for word in re.sub(r"\s*-\s*", "-", " ".join(parts).lower()).replace(",", " ").split():
         span = re.fullmatch(r"([a-z])(\d\d?)-\1(\d\d?)", word)

@@ -23,6 +23,9 @@ def parse(text: str) -> ast.expr:
     plain = unicodedata.normalize("NFKC", plain).translate(
         str.maketrans("\u2212\u2013\u00d7\u00b7{}", "--**()", "\ufeff")
     )
+    if re.fullmatch(r"\s*0[xX][0-9a-fA-F\s]+", plain):
+        # Standards print long hexadecimal numbers in groups.
+        plain = "".join(plain.split())
     try:
         return ast.parse(" ".join(plain.replace("^", "**").split()), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
@@ -70,15 +73,17 @@ def parse_number(text: str) -> int:
 
 
 def describe_number(value: int) -> str:
-    """A number as a short sum of powers of two if it is one, else in hexadecimal. `parse_number` reads it."""
-    terms: list[str] = []
-    rest = value
-    while abs(rest) >> 40 and len(terms) < 5:
+    """A number as its shortest sum of a few powers of two and a rest, else in hexadecimal. `parse_number` reads it."""
+    spellings: list[str] = []
+    powers, rest = "", value
+    for _ in range(6):
+        sign = " - " if rest < 0 else " + "
+        if not abs(rest) >> 40:
+            tail = f"{sign}{abs(rest)}" if rest or not powers else ""
+            spellings.insert(0, (powers + tail).removeprefix(" + ").strip())
+        if not abs(rest) >> 20:
+            break
         exponent = (abs(rest) * 4 // 3).bit_length() - 1
-        terms.append(f"{'-' if rest < 0 else '+'} 2^{exponent}")
+        powers += f"{sign}2^{exponent}"
         rest += 1 << exponent if rest < 0 else -(1 << exponent)
-    if abs(rest) >> 40:
-        return hex(value)
-    if rest or not terms:
-        terms.append(f"{'-' if rest < 0 else '+'} {abs(rest)}")
-    return " ".join(terms).removeprefix("+ ")
+    return min(spellings, key=len, default=hex(value))

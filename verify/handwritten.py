@@ -5,6 +5,7 @@ The functions of a folder never come this way: they are held to the platform's c
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal
@@ -52,6 +53,7 @@ class _Basis(BaseModel):
 def read_contract(text: str, source: str) -> Convention:
     """Raises `InputError` for a contract that cannot be read, or that no function could keep."""
     data = _known_keys(parse_toml(text, source), source)
+    data |= _bounds_with_p_written_out(data, source)
     basis = validated(_Basis, data, source)
     stated = {key: data.pop(key) for key in Call.model_fields if key in data}
     call = validated(Call, stated, source)
@@ -76,6 +78,17 @@ def _known_keys(data: dict[str, Any], source: str) -> dict[str, Any]:
             raise InputError(f"{source} gives {key} twice")
         found[key] = value
     return found
+
+
+def _bounds_with_p_written_out(data: dict[str, Any], source: str) -> dict[str, str]:
+    """Bounds are often multiples of the prime, as in "2p - 1"."""
+    bounds = {key: data[key] for key in ("input_max", "output_max") if isinstance(data.get(key), str)}
+    prime = validated(_Basis, {key: value for key, value in data.items() if key not in bounds}, source).prime
+    return {
+        key: re.sub(r"(?i)(\d\s*)?p\b", lambda match: f"{match[1] + '*' if match[1] else ''}{prime:#x}", text)
+        for key, text in bounds.items()
+        if prime
+    }
 
 
 def _default_bounds(basis: _Basis) -> dict[str, int]:

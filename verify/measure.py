@@ -53,14 +53,17 @@ def measure(folder: Path, manifest: Manifest, entries: Sequence[FunctionEntry]) 
 
 
 def _time(architecture: Architecture, image: Image, entry: FunctionEntry, manifest: Manifest) -> Timing:
+    # Timing keeps every basic block, so code is first run without it, in case it never returns.
     if entry.op == SELF_TEST:
-        outcome = architecture.emulator(image).call(entry.symbol, [], {}, timed=True)
+        emulator = architecture.emulator(image)
+        outcome = emulator.call(entry.symbol, [], {})
         failure = outcome.fault or ("it reports a failure" if outcome.registers[architecture.result] else "")
+        outcome = outcome if failure else emulator.call(entry.symbol, [], {}, timed=True)
     else:
         replay = Replay(image, Convention(architecture, specification_of(promised(entry, manifest))))
+        if found := replay.find_failure(trials=TRIALS):
+            raise Unproved(f"{entry.symbol} fails its test: {found.failure}")
         outcome, failure = replay.call(replay.random_inputs(), replay.disjoint, replay.random_registers(), timed=True)
-        if not failure and (found := replay.find_failure(trials=TRIALS)):
-            failure = found.failure
     if failure or not outcome.timing:
         raise Unproved(f"{entry.symbol} fails its test: {failure}")
     return outcome.timing

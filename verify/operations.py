@@ -62,8 +62,8 @@ OPERATIONS = {
     "to-bytes": Operation(
         "bytes = a mod p, below p, little-endian", "bytes a", "bytes", lambda times, a: [a], canonical=True
     ),
-    "to-montgomery": Operation("r = a*R mod p", "r a", "r", lambda times, a: [a], 1),
-    "from-montgomery": Operation("r = a/R mod p", "r a", "r", lambda times, a: [a], -1),
+    "to-montgomery": Operation("r = a*R mod p{r_is_1}", "r a", "r", lambda times, a: [a], 1),
+    "from-montgomery": Operation("r = a/R mod p{r_is_1}", "r a", "r", lambda times, a: [a], -1),
     "mul-wide": Operation(
         "r = a*b, in twice as many words", "r a b", "r", lambda times, a, b: [times(a, b)], exact=True
     ),
@@ -79,7 +79,8 @@ class FieldOperation(Specification):
     def __init__(self, contract: Contract, width: int, operation: Operation | None = None) -> None:
         self.operation = operation = operation or OPERATIONS[contract.op]
         self.width, self.outputs = width, operation.outputs.split()
-        self.summary = operation.summary.format(over_r="/R" * (contract.montgomery_r != 1))
+        plain = contract.montgomery_r == 1
+        self.summary = operation.summary.format(over_r="/R" * (not plain), r_is_1=", where R is 1" * plain)
         self.parameters = [self._parameter(name, contract) for name in operation.parameters.split()]
         super().__init__(contract, [each.name for each in self.parameters if each.is_read])
 
@@ -134,7 +135,8 @@ class FieldOperation(Specification):
                 outputs[name] * left - value * right, 0 if self.operation.exact else self.prime, self.summary
             )
             if not (self.operation.exact and self.contract.input_max <= limit and "flag" in values):
-                prover.prove_range(outputs[name], 0, limit, f"{name} <= {describe_number(limit)}")
+                output = prover.without_bytes(outputs[name]) if name == "bytes" else outputs[name]
+                prover.prove_range(output, 0, limit, f"{name} <= {describe_number(limit)}")
 
     def _finish_by_meaning(self, execution: Execution, output: Value) -> None:
         """The hints have followed the whole computation, and called its end `result`."""

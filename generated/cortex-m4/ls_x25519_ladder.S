@@ -12,7 +12,7 @@
 // Overlap:    Any two arguments may be the same buffer, or disjoint.
 // Registers:  14 registers. Clobbers r0, r1, r2, r3, r12, lr, the flags.
 // Schedule:   searched
-// Variants:   schoolbook doubled-operand doubled-top, 3 zero pairs; schoolbook doubled-top
+// Variants:   schoolbook doubled-operand doubled-top; schoolbook doubled-top
 // Cost:       391,774 cycles, modelled for a Cortex-M4 with no wait states; 2,596 bytes; 488 bytes of
 //             stack.
 // Frame:      sp+0: spilled words; sp+52: swaps, t2, Z, t8, t11, t17, t23, result; sp+84: X1, X; sp+116:

@@ -14,6 +14,7 @@ import typer
 
 from ...verify import Manifest
 from ...verify.expressions import describe_number
+from ...verify.manifest import MANIFEST
 from .. import api
 from ..kernels import OPERATIONS
 from ..options import Options
@@ -56,9 +57,8 @@ def kernel(
 def _deliver(
     generate: Callable[[Progress], api.Generated], how: Options, folder: Path, check: bool, as_json: bool
 ) -> None:
-    if not check:
-        # A folder that cannot be written should be refused before the search, not after it.
-        owned_files(folder)
+    # A folder that cannot be written should be refused before the search, not after it.
+    before = [] if check else owned_files(folder)
     with progress_bar() as progress:
         output = generate(progress)
     if check:
@@ -75,6 +75,10 @@ def _deliver(
         if tests_order:
             _report_waits(output.waits)
         _summarise(output.manifest, folder)
+        if removed := [name for name in before if name != MANIFEST and name not in output.manifest.files]:
+            print(
+                f"Removed what an earlier request wrote there: {', '.join(removed)}. Give each request its own folder."
+            )
 
 
 def _report_waits(waits: Sequence[Wait]) -> None:

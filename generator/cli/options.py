@@ -42,7 +42,7 @@ Seed = Annotated[int | None, Option(help="Search, even where a plan is shipped, 
 Plan = Annotated[Path | None, Option(help="Replay this plan from limbsmith tune, with no search.")]
 Prefix = Annotated[str, Option(help="What all symbols start with.")]
 Check = Annotated[
-    bool, Option("--check", help="Write nothing, and exit 1 unless the folder holds exactly these files.")
+    bool, Option("--check", help="Write nothing, and exit 1 if a file is missing from the folder or differs.")
 ]
 Jobs = Annotated[int | None, Option(help="How many jobs to run at once. Default: one for each core.")]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Run the jobs on this Dask scheduler.")]

@@ -184,7 +184,7 @@ class Formula:
                 return self.field.method("sqr", [self.field.loose])
             return self.field.method(op, [element.maximum for element in elements], count)
 
-        if not method_for(operands):
+        if op != "reduce" and not method_for(operands):
             operands = tuple(operand.reduced() for operand in operands)
         if not (method := method_for(operands)):
             raise RequestError(f"this field has no way to do {op}" + (f" with {count}" if count else ""))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from difflib import get_close_matches
 
 from sympy import isprime, nextprime, prevprime
@@ -22,6 +23,8 @@ def parse_prime(text: str) -> int:
         prime = parse_number(typed)
     except ExpressionError as error:
         nearest = "".join(f" Did you mean {each}?" for each in get_close_matches(typed.lower()[:40], NAMED_PRIMES, n=1))
+        if re.fullmatch(r"[0-9a-fA-F\s]{16,}", typed):
+            nearest = " A hexadecimal number starts with 0x."
         ways = f'an expression such as "2^255-19" of {MIN_BITS} to {MAX_BITS} bits, or a name such as p256'
         raise RequestError(f"cannot use that prime: {error}.{nearest} Give {ways}") from None
     if prime < 0 or not MIN_BITS <= prime.bit_length() <= MAX_BITS:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from math import gcd
 
 from ..errors import Unproved
-from .poly import Value, divided, from_terms, symbol_poly, symbols_of, terms_of
+from .poly import Value, divided, from_terms, symbol_poly, symbols_of, terms_of, total
 from .solver import Solver
 from .words import Words
 
@@ -19,6 +19,19 @@ class Prover(Words):
         solver = Solver(self)
         if not solver.within(x, low, high):
             raise Unproved(f"cannot show that {what}", guess=solver.guess)
+
+    def without_bytes(self, x: Value) -> Value:
+        """The same value in fewer terms: the bytes that were cut from a word add up to that word again."""
+        while True:
+            terms = {symbol_poly(m[0]): (self.table[m[0]], c) for m, c in terms_of(x).items() if len(m) == 1}
+            changes = [
+                (each.definition - name) * c
+                for name, (each, c) in terms.items()
+                if each.definition is not None and 1 < each.high < 1 << 24
+            ]
+            if not changes:
+                return x
+            x = total([x, *changes])
 
     def prove_zero(self, x: Value, modulus: int, what: str) -> None:
         """x = 0, or with a modulus, x = 0 modulo that."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ....verify.contract import register_names
 from ...backend.frame import Frame
 from ...dsl.program import Routine
 from ...dsl.words import Block, Variable
@@ -29,7 +30,7 @@ class CortexM4(Machine):
     select_instruction = "sel"
 
     def __init__(self, registers: int | None, reserve: Sequence[str], fpu: bool) -> None:
-        reserved = sorted({_reservable(name) for name in reserve})
+        reserved = sorted({_reservable(name) for name in register_names(reserve)})
         available = [number for number in KEEP_ORDER if number not in reserved]
         count = _checked_count(registers, len(available))
         self._by_cost = available[:count]
