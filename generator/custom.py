@@ -7,21 +7,16 @@ from collections.abc import Callable
 
 from ..verify.statement import MAX_NAME
 from . import render
-from .backend.build import Assembly, build
+from .backend.build import build
 from .blame import Author, Mistake
 from .bundle import assemble, contract_for
 from .dsl.compiler import Compiler
 from .dsl.stated import routine_for
-from .errors import RequestError
 from .exports import Domain
-from .fields.field import Field
 from .options import Options, Setup
 from .output import Output
 from .search.driver import Progress
 from .tracing import trace
-
-MAX_FRAME = 4096
-"""Bytes that a load can reach from SP."""
 
 
 def formula(
@@ -47,7 +42,6 @@ def formula(
     statement = trace(author, field.prime)
     compiler = Compiler(field, symbol, setup.machine.accumulator_words)
     assembly = build(routine_for(statement, compiler, setup.options.optimize == "speed"), setup.machine, setup.searcher)
-    _check_frame(assembly, field)
     contract = contract_for(setup, field, symbol, "formula", field.loose, field.loose)
     functions = [render.Function(contract.model_copy(update={"formula": statement}), f"{symbol}.S", assembly)]
     call = _call(setup, domain.arguments[-1], name)
@@ -65,14 +59,6 @@ def _symbol(prefix: str, name: object) -> str:
     if "_" not in (symbol := prefix + name) or re.fullmatch(r"u?int\w*_t|static_assert|thread_local", symbol):
         raise Mistake(f'{symbol} may mean something else to C or the assembler. Use a prefix such as "my_"')
     return symbol
-
-
-def _check_frame(assembly: Assembly, field: Field) -> None:
-    if (size := max(offset for offset, _ in assembly.frame) + field.bytes) > MAX_FRAME:
-        raise RequestError(
-            f"the elements that this formula holds at one time take {size:,} bytes of stack, and the limit is "
-            f"{MAX_FRAME:,}. Use each result soon after computing it, or split the formula"
-        )
 
 
 def _call(setup: Setup, prime: str, name: str) -> str:

@@ -3,10 +3,14 @@
 import fcntl
 import hashlib
 import os
+import signal
 
 import pytest
 from limbsmith.generator.kernels import OPERATIONS
 from support import limbsmith
+
+# A shell starts background jobs with Ctrl-C ignored, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

@@ -156,7 +156,7 @@ def test_too_many_elements_at_one_time():
             values.append(values[-1] * x)
         return sum(values)
 
-    assert "bytes of stack, and the limit is 4,096" in refusal(wide)
+    assert "bytes of stack, and the limit is 4,088" in refusal(wide)
 
 
 def test_the_statement_is_what_the_user_wrote():

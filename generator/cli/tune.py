@@ -71,8 +71,8 @@ def _stop_on_signal(searching: threading.Event) -> threading.Event:
 
     def handle(number: int, frame: FrameType | None) -> None:
         # A second one gets out of a schedule that never returns. Once there is a result to lose, it does nothing.
-        if stop.is_set() and not searching.is_set() and callable(abort):
-            abort(number, frame)
+        if stop.is_set() and not searching.is_set():
+            (abort if callable(abort) else signal.default_int_handler)(number, frame)
         stop.set()
 
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -16,6 +16,7 @@ from .instructions import LR, NAMES, PC, SCRATCH, SP, Instruction, Line, to_text
 
 DWARF_S0 = 64
 MAX_FRAME = 4088
+"""As far as one load reaches from SP, less the padding that aligns it."""
 NEAR = 62
 """Instructions that a 16-bit conditional branch is sure to span."""
 
@@ -25,8 +26,8 @@ class Thumb2Printer:
         self.machine, self.routine, self.frame, self.fpu_slots = machine, routine, frame, fpu_slots
         if 4 * frame.words > MAX_FRAME:
             raise RequestError(
-                f"{routine.name} needs {4 * frame.words} bytes of stack, and a load reaches only {MAX_FRAME}. "
-                "Split the formula, or keep fewer values at once"
+                f"{routine.name} needs {4 * frame.words:,} bytes of stack, and the limit is {MAX_FRAME:,}. "
+                "Use each result soon after computing it, or split the formula"
             )
         self.lines: list[Line] = []
         self.written: set[int] = set()
