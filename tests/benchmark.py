@@ -1,6 +1,6 @@
 """`make bench`: generates each configuration of docs/figures.md, and sets its figures beside their goals.
 
-It prints that page's first table, and exits 1 if a goal is missed. Seconds depend on the machine, so they are shown only.
+It prints that page's first table, and exits 1 if a goal is missed. Seconds depend on the machine, and have no goal.
 """
 
 import json
