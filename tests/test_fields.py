@@ -130,7 +130,7 @@ def test_a_broken_product_is_refuted(tmp_path, op):
     assert [each.status for each in verify(path)] == ["refuted"]
 
 
-@pytest.mark.parametrize("prime", ["p521", "2^336-3"])
+@pytest.mark.parametrize("prime", ["p521", "2^336-3", "2^686-651"])
 def test_long_byte_strings(tmp_path, prime):
     check_against_integers(tmp_path, generate(tmp_path, prime, ["from-bytes", "to-bytes"]))
 

@@ -48,6 +48,7 @@ class Words(Symbols):
     def __init__(self) -> None:
         super().__init__()
         self._floors: dict[tuple[Value, int], tuple[Value, bool]] = {}
+        self._floor_positions: dict[Value, list[int]] = {}
         self._slices: dict[Slice, Value] = {}
         self._slice_of: dict[int, Slice] = {}
         self._masked: dict[Value, tuple[Poly, Value, Value]] = {}
@@ -157,6 +158,11 @@ class Words(Symbols):
         base = low >> k if (high >> k) - (low >> k) == 1 else 0
         symbol = self.derived((low >> k) - base, (high >> k) - base, ((each >> k) - base for each in witnesses), root)
         self.record(symbol, root - (symbol + base) * (1 << k), 0, (1 << k) - 1)
+        # z3 often takes floors as reals, and then needs telling that they nest.
+        if wider := min((each for each in self._floor_positions.get(root, []) if each > k), default=0):
+            between = symbol + base - self._floors[root, wider][0] * (1 << wider - k)
+            self.record(symbol, between, 0, (1 << wider - k) - 1)
+        self._floor_positions.setdefault(root, []).append(k)
         return symbol + base, False
 
     # Bitwise operations
