@@ -97,5 +97,5 @@ def test_a_cluster_that_goes_away_is_reported():
 
 def test_without_the_extra(address, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(RequestError, match=r"pip install 'limbsmith\[cluster\]'"):
+    with pytest.raises(RequestError, match=r"pip install '\.\[cluster\]'"):
         Workers(None, address)
