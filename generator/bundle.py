@@ -124,7 +124,7 @@ def _entry(
         cycles_with_store_waits=figures.cycles_with_store_waits,
         instructions=figures.instructions,
         cycles_mean_of=figures.inputs if isinstance(figures, MeanFigures) else None,
-        longest_masked_cycles=figures.masked_cycles,
+        longest_masked_cycles=figures.longest_masked_cycles,
         bytes=figures.flash,
         stack=figures.stack,
         proof="tested" if is_test else "proved",

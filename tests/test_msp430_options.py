@@ -95,8 +95,8 @@ def test_code_is_held_to_its_multiplier_and_its_masking(moved, tmp_path, files, 
 
 def test_bench_gives_the_masked_stretch_of_the_manifest(moved):
     (entry,), (figures,) = manifest_of(moved)["functions"], json.loads(invoke("bench --json", moved).stdout)
-    assert 0 < figures["masked_cycles"] == entry["longest_masked_cycles"] < entry["cycles"] == figures["cycles"]
-    assert re.search(rf"interrupts off(?s:.*) {figures['masked_cycles']}\n", invoke("bench", moved).stdout)
+    assert 0 < figures["longest_masked_cycles"] == entry["longest_masked_cycles"] < entry["cycles"] == figures["cycles"]
+    assert re.search(rf"interrupts off(?s:.*) {figures['longest_masked_cycles']}\n", invoke("bench", moved).stdout)
 
 
 def test_kept_interrupts_are_never_masked_and_cannot_be_said_to_be(tmp_path):
@@ -119,7 +119,7 @@ def test_a_whole_library_takes_both_options(library, target):
     code = "".join(each.read_text() for each in folder.glob("*.S"))
     assert not re.search(r"\bdint\b", code)
     assert {int(each, 16) >> 8 for each in re.findall(r"\.set \w+, +(\w+)", code)} == {2}
-    assert [each["masked_cycles"] for each in json.loads(invoke("bench --json", folder).stdout)] == [0]
+    assert [each["longest_masked_cycles"] for each in json.loads(invoke("bench --json", folder).stdout)] == [0]
 
 
 def test_a_kernel_keeps_off_reserved_registers_with_no_flag_that_clang_lacks(tmp_path):

@@ -160,7 +160,7 @@ def test_the_reference_counter_agrees_on_a_call_with_arguments_on_the_stack(fold
         pytest.skip(f"{counter} is absent")
     entry = next(each for each in Manifest.read(folder).functions if each.op == "ed25519ctx-sign")
     elf = link_folder(tmp_path / "alone.elf", folder, only=entry.symbol)
-    ours = costs_of(architecture_of("cortex-m4"), Image(elf.read_bytes()), [entry])[entry.op].timing
+    ours = costs_of(architecture_of("cortex-m4"), Image(elf.read_bytes()), [entry], {entry.op})[entry.op].timing
     arguments = "out:64", f"hex:{'01' * 64}", f"hex:{'02' * 5}", "5", "hex:03", "1"
     theirs = json.loads(quietly(sys.executable, counter, elf, entry.symbol, *arguments))
     assert ours.cycles == pytest.approx(theirs["cycles"], rel=0.005) and ours.stack == theirs["stack_bytes"]

@@ -7,6 +7,7 @@ from .flash import FLASH_PRESETS, Flash
 from .fpga import CoreFigures, CoreManifest, bench_core
 from .manifest import Manifest
 from .measure import Figures, MeanFigures, StepFigures, bench
+from .profiles import CycleProfile, OperationCycles, profile
 from .replay import Counterexample
 from .taint import Finding
 from .toolchain import Toolchain
@@ -18,17 +19,20 @@ __all__ = [
     "CoreFigures",
     "CoreManifest",
     "Counterexample",
+    "CycleProfile",
     "Figures",
     "Finding",
     "Flash",
     "InputError",
     "Manifest",
     "MeanFigures",
+    "OperationCycles",
     "StepFigures",
     "Toolchain",
     "Unproved",
     "Verdict",
     "bench",
     "bench_core",
+    "profile",
     "verify",
 ]

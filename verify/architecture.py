@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from .errors import InputError
 
 if TYPE_CHECKING:
-    from .costs import InstructionCost
+    from .costs import InstructionCost, Spending
     from .flash import Flash
     from .image import Image
     from .state import Region, State
@@ -50,6 +50,8 @@ class Timing:
     """Where code may turn interrupts off to multiply: the longest stretch for which it does."""
     instructions: int | None = None
     """Where the cycles rest on a model of several instructions in flight: how many were executed."""
+    spent: Spending | None = None
+    """From an emulator that profiles: where the cycles went."""
 
 
 def worst_of(timings: Collection[Timing]) -> Timing:
@@ -57,8 +59,8 @@ def worst_of(timings: Collection[Timing]) -> Timing:
     cycles = max(each.cycles for each in timings)
     with_waits = max(each.cycles + each.store_waits for each in timings)
     masked = max((each.masked_cycles for each in timings if each.masked_cycles is not None), default=None)
-    instructions = max(timings, key=lambda each: each.cycles).instructions
-    return Timing(cycles, with_waits - cycles, max(each.stack for each in timings), masked, instructions)
+    slowest, stack = max(timings, key=lambda each: each.cycles), max(each.stack for each in timings)
+    return Timing(cycles, with_waits - cycles, stack, masked, slowest.instructions, slowest.spent)
 
 
 @dataclass(frozen=True)
@@ -140,6 +142,8 @@ class Architecture(ABC):
     can_wait_for_flash: ClassVar[bool] = False
     flash: Flash | None = None
     """Where the cycles of its emulator include an estimate of the waits for this memory."""
+    profiles = False
+    """Whether its emulator gives `Timing.spent`."""
     assumes: Sequence[str] = ()
     """What every proof rests on under these settings, and does not under the default ones."""
 
@@ -157,6 +161,12 @@ class Architecture(ABC):
         waiting = copy(self)
         waiting.flash = flash
         return waiting
+
+    def profiling(self) -> Architecture:
+        """The same with an emulator that says where the cycles go, from memory with no wait states."""
+        profiled = copy(self)
+        profiled.profiles, profiled.flash = True, None
+        return profiled
 
     def running(self, image: Image) -> Architecture:
         """The processor that a user's image is for, where this target's code also runs on larger ones."""

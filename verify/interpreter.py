@@ -9,7 +9,7 @@ from contextlib import suppress
 from enum import IntEnum
 from typing import ClassVar, Protocol
 
-from .architecture import Architecture, Emulator, Outcome, Trace
+from .architecture import Architecture, Emulator, Outcome, Timing, Trace
 from .errors import Unproved, Unsupported
 
 MAX_CYCLES = 400_000_000
@@ -80,8 +80,16 @@ class Interpreter(ABC):
         """As `_resume`. A subclass may do that in pieces."""
         return self._resume(limit)
 
-    def _run(self) -> str:
+    def _begin(self, timed: bool) -> None:  # noqa: B027
+        """For a subclass that counts more than cycles: a call is about to run."""
+
+    def _amended(self, timing: Timing) -> Timing:
+        """With what such a subclass has counted."""
+        return timing
+
+    def _run(self, timed: bool) -> str:
         """The fault, if there is one."""
+        self._begin(timed)
         while (stop := self._advance(MAX_CYCLES)).name == "UNDECODED":
             try:
                 self._translate_from(self._pc)
@@ -115,6 +123,16 @@ class Tracer(Interpreter):
             self.follow(self.take_trace())
             if stop.name != "OUT_OF_CYCLES" or self._cycles >= limit:
                 return stop
+
+
+class Counting(Tracer):
+    """Follows the calls that are timed, to add to their timing."""
+
+    def _begin(self, timed: bool) -> None:
+        self.follow = self._count if timed else lambda _: None
+
+    @abstractmethod
+    def _count(self, trace: Trace) -> None: ...
 
 
 class Tracing(Emulator, Protocol):

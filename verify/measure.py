@@ -11,6 +11,7 @@ from typing import Self
 
 from .architecture import Architecture, Timing
 from .check import SELF_TEST, convention_of, stepped_groups, stepped_trio
+from .costs import Spending
 from .errors import InputError, Unproved
 from .flash import Flash
 from .fpga import holds_core
@@ -18,7 +19,7 @@ from .image import Image
 from .manifest import FunctionEntry, Manifest
 from .registry import architecture_for
 from .replay import Replay
-from .stepped import Runs, tested_costs
+from .stepped import STEPPED_OPS, Runs, tested_costs
 from .tested import TESTED_OPS
 from .tested.figures import companions, costs_of
 from .tested.generator import with_generator
@@ -36,16 +37,19 @@ class Figures:
     flash: int
     stack: int
     cycles_with_store_waits: int
-    masked_cycles: int | None = field(default=None, kw_only=True)
+    longest_masked_cycles: int | None = field(default=None, kw_only=True)
     """Where code may turn interrupts off to multiply: the longest stretch for which it does."""
     instructions: int | None = field(default=None, kw_only=True)
     """On ARMv7-A: how many were executed. Unlike the cycles, this is exact."""
+    spent: Spending | None = field(default=None, kw_only=True, repr=False)
+    """Only in a profile: where the cycles go."""
 
     @classmethod
     def of(cls, symbol: str, timing: Timing, flash: int, *more: int) -> Self:
         with_waits = timing.cycles + timing.store_waits
         usual = symbol, timing.cycles, flash, timing.stack, with_waits
-        return cls(*usual, *more, masked_cycles=timing.masked_cycles, instructions=timing.instructions)
+        masked, instructions = timing.masked_cycles, timing.instructions
+        return cls(*usual, *more, longest_masked_cycles=masked, instructions=instructions, spent=timing.spent)
 
 
 @dataclass(frozen=True)
@@ -70,25 +74,41 @@ def bench(folder: str | PathLike[str], wait_states: Flash | None = None) -> list
     With `wait_states`, all cycles include an estimate of the waits for that memory.
     Raises `InputError` if the manifest cannot be read, and `Unproved` if the code does not build or fails a test.
     """
-    if holds_core(Path(folder)):
-        raise InputError(f"{folder} holds an FPGA core, which has no flash or stack. Use bench_core")
-    manifest = Manifest.read(Path(folder))
+    manifest = manifest_of_code(Path(folder))
     public = [each for each in manifest.functions if each.public]
     return measure(manifest.sources_in(Path(folder)), manifest, public, wait_states)
 
 
+def manifest_of_code(folder: Path) -> Manifest:
+    if holds_core(folder):
+        raise InputError(f"{folder} holds an FPGA core, which has no flash or stack. Use bench_core")
+    return Manifest.read(folder)
+
+
+def is_one_shot(entry: FunctionEntry) -> bool:
+    """Whether one call does a whole job. The self-test is no job."""
+    if operation := TESTED_OPS.get(entry.op):
+        return operation.takes_generator or not operation.state
+    return entry.op not in (SELF_TEST, *STEPPED_OPS)
+
+
 def measure(
-    folder: Path, manifest: Manifest, entries: Sequence[FunctionEntry], wait_states: Flash | None = None
+    folder: Path,
+    manifest: Manifest,
+    entries: Sequence[FunctionEntry],
+    wait_states: Flash | None = None,
+    profiles: bool = False,
 ) -> list[Figures]:
-    architecture, found = architecture_for(manifest).waiting_for(wait_states), []
+    plain, found = architecture_for(manifest), []
+    architecture = plain.profiling() if profiles else plain.waiting_for(wait_states)
     files, toolchain = [folder / name for name in manifest.files], BUILT_IN.for_goal(manifest.optimize)
     with build(architecture, files, manifest.reserved, toolchain) as objects:
         together: dict[str, Figures] = {}
         for group in stepped_groups(manifest):
             if any(each in entries for each in group):
                 together |= _measure_steps(architecture, objects, group, manifest)
-        if any(each.op in TESTED_OPS for each in entries):
-            together |= _measure_tested(architecture, objects, manifest)
+        if wanted := {each.op for each in entries if each.op in TESTED_OPS}:
+            together |= _measure_tested(architecture, objects, manifest, wanted)
         for entry in entries:
             if entry.symbol in together:
                 found.append(together[entry.symbol])
@@ -118,7 +138,9 @@ def _measure_steps(
     return found
 
 
-def _measure_tested(architecture: Architecture, objects: Build, manifest: Manifest) -> dict[str, Figures]:
+def _measure_tested(
+    architecture: Architecture, objects: Build, manifest: Manifest, wanted: set[str]
+) -> dict[str, Figures]:
     """All run in one image. Each is linked again, with those that it needs, only for its flash."""
     entries = tested_entries(manifest)
     image, flash = objects.link(only=[each.symbol for each in entries]), cache(objects.flash)
@@ -126,8 +148,8 @@ def _measure_tested(architecture: Architecture, objects: Build, manifest: Manife
         if reason := objection(entry, manifest, image):
             raise Unproved(f"{entry.symbol} cannot be measured: {reason}")
     image = with_generator(architecture, image, (TESTED_OPS[each.op] for each in entries))
-    costs, found = costs_of(architecture, image, entries), dict[str, Figures]()
-    for entry in entries:
+    costs, found = costs_of(architecture, image, entries, wanted), dict[str, Figures]()
+    for entry in (each for each in entries if each.op in wanted):
         if entry.op not in costs:
             raise Unproved(f"{entry.symbol} cannot be measured: {ALONE}")
         (timing, mean_of, steps, total), size = costs[entry.op], flash(tuple(companions(entry, entries)))
@@ -148,11 +170,9 @@ def _time(architecture: Architecture, image: Image, entry: FunctionEntry, manife
         failure = outcome.fault or ("it reports a failure" if status else "")
         outcome = outcome if failure else emulator.call(entry.symbol, [], {}, timed=True)
     else:
-        replay = Replay(image, convention_of(entry, manifest))
+        replay = Replay(image, convention_of(entry, manifest), architecture)
         if found := replay.find_failure(trials=TRIALS):
             raise Unproved(f"{entry.symbol} fails its test: {found.failure}")
-        if architecture.flash:
-            replay.emulator = architecture.emulator(image)
         outcome, failure = replay.call(replay.random_inputs(), replay.disjoint, replay.random_registers(), timed=True)
     if failure or not outcome.timing:
         raise Unproved(f"{entry.symbol} fails its test: {failure}")

@@ -40,9 +40,10 @@ def random_registers(architecture: Architecture, draw: random.Random) -> dict[st
 
 
 class Replay:
-    def __init__(self, image: Image, convention: Convention) -> None:
+    def __init__(self, image: Image, convention: Convention, architecture: Architecture | None = None) -> None:
+        """`architecture` is the convention's, where it is to count cycles in another way."""
         self.convention = convention
-        self.architecture, self.specification = convention.architecture, convention.specification
+        self.architecture, self.specification = architecture or convention.architecture, convention.specification
         self.emulator = self.architecture.emulator(image)
         self.parameters = self.specification.parameters
         self.random = random.Random(0)

@@ -26,7 +26,7 @@ _COLUMNS = {
     "microjoules": "microjoules",
     "flash": "flash",
     "stack": "stack",
-    "masked_cycles": "interrupts off",
+    "longest_masked_cycles": "interrupts off",
     "instructions": "instructions",
 }
 
@@ -43,14 +43,24 @@ def bench(
     ] = None,
     clock: Annotated[str | None, typer.Option(help="Show milliseconds at this clock, as in 64MHz.")] = None,
     power: Annotated[str | None, typer.Option(help="Show energy at this power and --clock, as in 11mW.")] = None,
+    profile: Annotated[
+        bool, typer.Option("--profile", help="Show where the cycles go, by operation and instruction class.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Build a folder, test it in the emulator, and report cycles, flash and stack."""
     board = read_board(wait_states, flash_line, flash_cache, prefetch, clock, power)
     if holds_core(folder):
-        if board != Board():
-            raise RequestError(f"{folder} holds an FPGA core. Leave out --wait-states, --clock and --power")
+        if profile or board != Board():
+            raise RequestError(f"{folder} holds an FPGA core. Leave out --wait-states, --clock, --power and --profile")
         fpga.bench(folder, as_json)
+        return
+    if profile:
+        if board != Board():
+            raise RequestError(
+                "--profile counts cycles with no wait states. Leave out --wait-states, --clock and --power"
+            )
+        _report_profiles(folder, as_json)
         return
     figures = verifier.bench(folder, board.flash)
     rows = [_row(each, board) for each in figures]
@@ -88,3 +98,27 @@ def _print_notes(figures: Sequence[verifier.Figures], board: Board, model: str) 
     if board.hertz:
         energy = f", and energy is that time at {board.watts * 1e3:g} mW" if board.watts else ""
         print(f"Time is the cycles at {board.hertz / 1e6:g} MHz{energy}.")
+
+
+def _report_profiles(folder: Path, as_json: bool) -> None:
+    profiles = verifier.profile(folder)
+    if as_json:
+        print_json([asdict(each) for each in profiles])
+        return
+    for each in profiles:
+        _print_profile(each)
+    print(f"Cycles are modelled for a {verifier.Manifest.read(folder).timing_model}.")
+    print("An operation's are without those that it calls. The floor is the cycles of the multiplications alone.")
+
+
+def _print_profile(profile: verifier.CycleProfile) -> None:
+    times = f"{profile.cycles / profile.floor:.2f} times its floor of {profile.floor:,}" if profile.floor else ""
+    print(f"{profile.symbol} takes {profile.cycles:,} cycles, {times or 'and multiplies nothing'}.")
+    kinds = [kind for kind, cycles in profile.classes.items() if cycles]
+    whole = verifier.OperationCycles("in all", profile.cycles, profile.classes)
+    rows: list[list[str | float]] = [
+        [each.name, each.cycles, round(100 * each.cycles / profile.cycles), *(each.classes[kind] for kind in kinds)]
+        for each in (*profile.operations, whole)
+    ]
+    print_table(["operation", "cycles", "%", *kinds], rows)
+    print()

@@ -39,7 +39,12 @@ class Armv7A(Thumb):
         return VectorInstruction(decoded) if is_wired(decoded) else super().decode(image, address)
 
     def emulator(self, image: Image) -> A8Emulator:
-        return A8Emulator(image, self.core)
+        if not self.profiles:
+            return A8Emulator(image, self.core)
+        # It needs Numba, which takes long to import.
+        from .profiler import A8Profiler
+
+        return A8Profiler(image, self.core)
 
     def instruction_costs(self, image: Image, symbol: str) -> list[InstructionCost]:
         return instruction_costs(image, symbol, self.core)

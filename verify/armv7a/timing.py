@@ -166,7 +166,7 @@ class Tables:
         return ends
 
 
-def cycles_along(blocks: Sequence[Sequence[str]], path: Sequence[int]) -> NDArray[np.int64]:
+def cycles_along(blocks: Sequence[Sequence[str]], path: Sequence[int] | NDArray[np.int64]) -> NDArray[np.int64]:
     """The cycles so far after each step of a path through blocks of instructions."""
     bounds = np.cumsum([0, *map(len, blocks)])
     spans = np.stack([bounds[:-1], bounds[1:]], axis=1)[np.array(path, np.int64)]
@@ -174,13 +174,17 @@ def cycles_along(blocks: Sequence[Sequence[str]], path: Sequence[int]) -> NDArra
 
 
 def cycles_of_each(texts: Sequence[str]) -> list[int]:
-    """Of straight code, from an idle core. A cycle that the two pipes of NEON share goes to the arithmetic."""
-    cycles: list[int] = np.diff(cycles_along([[each] for each in texts], range(len(texts))), prepend=0).tolist()
-    for i, demand in enumerate(map(demand_of, texts)):
-        for earlier in range(max(0, i - 2), i if demand.unit in (ARITHMETIC, MULTIPLIER) else 0):
-            if (
-                demand_of(texts[earlier]).unit == PERMUTER
-                and (shared := min(cycles[earlier], demand.cycles - cycles[i])) > 0
-            ):
+    """Of straight code, from an idle core."""
+    cycles: list[int] = cycles_of_steps(texts, np.arange(len(texts))).tolist()
+    return cycles
+
+
+def cycles_of_steps(texts: Sequence[str], path: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Of each step of a path through instructions. A cycle that the two pipes of NEON share goes to the arithmetic."""
+    cycles = np.diff(cycles_along([[each] for each in texts], path), prepend=0)
+    units, needed = np.array([(each.unit, each.cycles) for each in map(demand_of, texts)])[path].T
+    for i in np.flatnonzero(np.isin(units, (ARITHMETIC, MULTIPLIER)) & (cycles < needed)).tolist():
+        for earlier in range(max(0, i - 2), i):
+            if units[earlier] == PERMUTER and (shared := min(cycles[earlier], needed[i] - cycles[i])) > 0:
                 cycles[earlier], cycles[i] = cycles[earlier] - shared, cycles[i] + shared
     return cycles

@@ -11,6 +11,7 @@ from ..architecture import RETURN, Architecture, Emulator
 from ..costs import InstructionCost
 from ..errors import Unproved
 from ..image import Image
+from ..interpreter import PIECE
 from ..state import Region, State
 from .decode import EXTENDED, FLAGS, POINTERS, Decoded, decode
 from .semantics import Instruction, pair, pop_return_address, push_return_address
@@ -100,9 +101,9 @@ class ATmega(Architecture):
 
     def emulator(self, image: Image) -> Emulator:
         # Numba takes long to import, and most commands never run AVR code.
-        from . import emulator
+        from . import emulator, profiler
 
-        return emulator.Emulator(self, image)
+        return profiler.Profiler(self, image, PIECE) if self.profiles else emulator.Emulator(self, image)
 
 
 PARTS = (ATmega("ATmega2560", return_size=3), ATmega("ATmega328P", return_size=2))

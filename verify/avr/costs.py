@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
-from ..costs import InstructionCost, Role
+from ..costs import InstructionCost, Kind, Role
 from ..image import Image
 from ..interpreter import MAX_TRACED, fixed_path
 from .core import STACK_BOTTOM
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _LOADS, _STORES = ("ld", "lds", "pop", "lpm", "elpm"), ("st", "sts", "push")
 _LINKAGE = ("call", "rcall", "icall", "eicall", "ret", "in", "out")
+_STEERING = ("brbs", "brbc", "cpse", "sbrc", "sbrs", "rjmp", "jmp", "ijmp", "eijmp", "push", "pop")
 
 
 def instruction_costs(part: ATmega, image: Image, symbol: str) -> list[InstructionCost]:
@@ -33,6 +34,17 @@ def instruction_costs(part: ATmega, image: Image, symbol: str) -> list[Instructi
         InstructionCost(each.address, each.size, cycles, role, int(each.name in _LOADS + _STORES))
         for each, (_, cycles, _), role in zip(run, trace, roles)
     ]
+
+
+def kind_of(decoded: Decoded) -> Kind:
+    """In a profile, which goes by the instruction alone."""
+    if (name := decoded.name) in ("in", "out"):
+        return "branch" if {SPL, SPH} & {*decoded.operands} else "arithmetic"
+    if name in _LINKAGE + _STEERING:
+        return "branch"
+    if name in _LOADS + _STORES:
+        return "load" if name in _LOADS else "store"
+    return "multiply" if name in MULTIPLIES else "arithmetic"
 
 
 def _roles(part: ATmega, run: Sequence[Decoded], addresses: Sequence[int]) -> Iterator[Role]:

@@ -82,11 +82,11 @@ class Emulator(Interpreter):
         spans = [slice(self.address_of(i), self.address_of(i) + len(data)) for i, data in enumerate(buffers)]
         for span, data in zip(spans, buffers):
             self.data[span], rights[span] = np.frombuffer(data, np.uint8), READABLE | WRITABLE
-        fault, cpu = self._run(), self.cpu.tolist()
+        fault, cpu = self._run(timed), self.cpu.tolist()
         final = dict(zip(REGISTERS, cpu)) | {flag: cpu[core.FLAGS] >> bit & 1 for bit, flag in enumerate(FLAGS)}
         final["sp"] = cpu[core.SP_LOW] | cpu[core.SP_HIGH] << 8
         fault = fault or _broken_rule(registers, final, top)
-        timing = Timing(cpu[core.CYCLES], 0, top - cpu[core.LOWEST_SP]) if timed and not fault else None
+        timing = self._amended(Timing(cpu[core.CYCLES], 0, top - cpu[core.LOWEST_SP])) if timed and not fault else None
         return Outcome(final, [self.data[span].tobytes() for span in spans], fault, timing)
 
     def _enter(self, address: int, registers: Mapping[str, int], stacked: bytes) -> None:

@@ -103,8 +103,10 @@ class MSP430(Architecture):
     def emulator(self, image: Image) -> Emulator:
         # Numba takes long to import, and most commands never run MSP430 code.
         from ..flash.msp430 import WaitingEmulator
-        from . import emulator
+        from . import emulator, profiler
 
+        if self.profiles:
+            return profiler.Profiler(self, image)
         return WaitingEmulator(self, image, self.flash) if self.flash else emulator.Emulator(self, image)
 
 

@@ -23,11 +23,11 @@ def instruction_costs(part: MSP430, image: Image, symbol: str) -> list[Instructi
     emulator = Emulator(part, image, traced=MAX_TRACED + 1)
     trace = fixed_path(part, emulator, symbol)
     at = cache(lambda address: part.decoded(image, address))
-    roles = _Roles(part, range(emulator.cpu[core.STACK_BOTTOM], emulator.cpu[core.STACK_TOP]), emulator.multiplier)
+    roles = Roles(part, range(emulator.cpu[core.STACK_BOTTOM], emulator.cpu[core.STACK_TOP]), emulator.multiplier)
     return [roles.cost(at(address), cycles, source, destination) for address, cycles, source, destination in trace]
 
 
-class _Roles:
+class Roles:
     """An instruction may load, compute and store at once. A load has the cycles that it adds to that instruction.
 
     Writing an operand to the multiplier is the multiplication. Reading a result is arithmetic, and so is waiting.

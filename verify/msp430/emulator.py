@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..architecture import Outcome, Timing, Trace
 from ..errors import Unsupported
 from ..image import Image
-from ..interpreter import FAULTS, INTERRUPTS_NOT_RESTORED, SP_NOT_RESTORED, Interpreter, Tracer
+from ..interpreter import FAULTS, INTERRUPTS_NOT_RESTORED, PIECE, SP_NOT_RESTORED, Counting, Interpreter, Tracer
 from . import core
 from .core import END, FILL, GIE, MULTIPLIER, READABLE, WRITABLE, Stop
 from .decode import STATUS_BITS
@@ -30,6 +32,15 @@ LATENCIES = {
 Those of the MPY32 are from TI's SLAU367P, table 5-5. A 16x32 product is given the time of a 32x32.
 """
 _SPACE = core.CONTROL + 2
+
+
+class Steps(NamedTuple):
+    """Instructions in the order of execution."""
+
+    addresses: NDArray[np.int64]
+    cycles: NDArray[np.int64]
+    sources: NDArray[np.int64]
+    destinations: NDArray[np.int64]
 
 
 class Emulator(Interpreter):
@@ -73,9 +84,7 @@ class Emulator(Interpreter):
     @property
     def trace(self) -> list[tuple[int, int, int, int]]:
         """For each instruction of the last call: its address, its cycles, and where its source and destination are."""
-        places, sources, destinations, cycles = self._trace[: self.cpu[core.STEPS]].astype(int).T
-        columns = places % MEMORY, np.diff(cycles, prepend=0), sources, destinations
-        return list(zip(*(each.tolist() for each in columns)))
+        return list(zip(*(each.tolist() for each in _steps_of(self._trace[: self.cpu[core.STEPS]], 0))))
 
     def call(
         self,
@@ -96,7 +105,7 @@ class Emulator(Interpreter):
             self.data[_part(span)], self._rights[_part(span)] = np.frombuffer(data, np.uint8), READABLE | WRITABLE
         registers = {**registers, "GIE": 1 if timed else registers.get("GIE", 1)}
         top = self._enter(address, registers, stack, stacked)
-        fault, cpu = self._run(), self.cpu.tolist()
+        fault, cpu = self._run(timed), self.cpu.tolist()
         if len(stack) < AMPLE_STACK and 0 < stack.start - cpu[core.SP] < AMPLE_STACK:
             raise self.room.shortage(f"a stack of more than {len(stack):,} bytes")
         final = {name: cpu[number] for name, number in REGISTERS.items()} | {"sp": cpu[core.SP]}
@@ -105,7 +114,7 @@ class Emulator(Interpreter):
         fault = fault or INTERRUPTS_NOT_RESTORED * (final["GIE"] != registers["GIE"])
         timing = Timing(cpu[core.CYCLES], 0, top - cpu[core.LOWEST_SP], cpu[core.LONGEST_MASKED])
         after = [self.data[_part(span)].tobytes() for span in spans]
-        return Outcome(final, after, fault, timing if timed and not fault else None)
+        return Outcome(final, after, fault, self._amended(timing) if timed and not fault else None)
 
     def _enter(self, address: int, registers: Mapping[str, int], stack: range, stacked: bytes) -> int:
         """Returns the caller's SP."""
@@ -151,6 +160,27 @@ class TracingEmulator(Tracer, Emulator):
     def take_trace(self) -> Trace:
         count, self.cpu[core.STEPS] = self.cpu[core.STEPS], 0
         return self._trace[:count]
+
+
+class CountingEmulator(Counting, TracingEmulator):
+    def __init__(self, part: MSP430, image: Image) -> None:
+        super().__init__(part, image, traced=PIECE)
+
+    def _begin(self, timed: bool) -> None:
+        super()._begin(timed)
+        self._counted = 0
+
+    def _count(self, trace: Trace) -> None:
+        self._count_steps(_steps_of(trace, self._counted))
+        self._counted = self._cycles
+
+    @abstractmethod
+    def _count_steps(self, steps: Steps) -> None: ...
+
+
+def _steps_of(trace: Trace, cycles_before: int) -> Steps:
+    places, sources, destinations, totals = trace.astype(np.int64).T
+    return Steps(places % MEMORY, np.diff(totals, prepend=cycles_before), sources, destinations)
 
 
 def _part(span: range) -> slice:

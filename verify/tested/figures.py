@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Sequence, Set
 from dataclasses import replace
 from typing import NamedTuple
 
 from ..architecture import Architecture, Timing, worst_of
+from ..costs import mean_of
 from ..errors import Unproved
 from ..image import Image
 from ..manifest import FunctionEntry
@@ -25,13 +26,15 @@ class Cost(NamedTuple):
     """Of the longest run that a step is a part of."""
 
 
-def costs_of(architecture: Architecture, image: Image, entries: Sequence[FunctionEntry]) -> dict[str, Cost]:
-    """By operation. Raises `Unproved` if a call goes wrong."""
+def costs_of(
+    architecture: Architecture, image: Image, entries: Sequence[FunctionEntry], wanted: Set[str]
+) -> dict[str, Cost]:
+    """Of the `wanted` operations among these functions. Raises `Unproved` if a call goes wrong."""
     runner = PlainRunner(architecture, image, timed=True)
     typical: dict[str, list[Timing]] = defaultdict(list)
     every: dict[str, list[Timing]] = defaultdict(list)
     longest: dict[str, tuple[int, int]] = defaultdict(lambda: (0, 0))
-    for scenario in (each for each in playable(entries) if each.gives != "nothing"):
+    for scenario in (each for each in playable(entries) if each.gives != "nothing" and wanted & {*each.ops}):
         try:
             timings = play(scenario, architecture, runner, entries)
         except Mistake as mistake:
@@ -41,7 +44,7 @@ def costs_of(architecture: Architecture, image: Image, entries: Sequence[Functio
         for op in scenario.only or scenario.ops if scenario.gives == "cycles" else ():
             typical[op] += (own := [timing for each, timing in timings if each == op])
             longest[op] = max(longest[op], (sum(timing.cycles for _, timing in timings), len(own)))
-    return {op: _cost(op, typical[op], worst_of(every[op]), *longest[op]) for op in typical}
+    return {op: _cost(op, typical[op], worst_of(every[op]), *longest[op]) for op in typical if op in wanted}
 
 
 def _cost(op: str, timings: Collection[Timing], worst: Timing, total: int, calls: int) -> Cost:
@@ -52,7 +55,9 @@ def _cost(op: str, timings: Collection[Timing], worst: Timing, total: int, calls
     )
     counted = [each.instructions for each in timings if each.instructions]
     instructions = sum(counted) // count if count and counted else max(counted, default=None)
-    timing = replace(worst, cycles=cycles, store_waits=with_waits - cycles, instructions=instructions)
+    spent = worst_of(timings).spent
+    spent = mean_of(each.spent for each in timings if each.spent) if count and spent else spent
+    timing = replace(worst, cycles=cycles, store_waits=with_waits - cycles, instructions=instructions, spent=spent)
     return Cost(timing, count, calls * TESTED_OPS[op].is_step, total)
 
 

@@ -15,6 +15,7 @@ from .cores import M0, M4, SINGLES, Core, M3OrLater
 from .costs import instruction_costs
 from .decode import ALIASES
 from .emulator import Emulator
+from .profiler import Profiler
 from .traced_costs import traced_costs
 
 _SCRIPT = """SECTIONS {
@@ -58,6 +59,8 @@ class Thumb(Architecture):
         return semantics.Instruction(self.core.decode(image, address))
 
     def emulator(self, image: Image) -> Emulator:
+        if self.profiles:
+            return Profiler(image, self.core)
         if not self.flash:
             return Emulator(image, self.core)
         from ..flash.thumb import WaitingEmulator

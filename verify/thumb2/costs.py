@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from functools import cache
 
 from ..architecture import RETURN
@@ -26,17 +26,24 @@ def instruction_costs(image: Image, symbol: str, core: Core) -> list[Instruction
         run.append(at(run[-1].decoded.address + run[-1].decoded.size))
     if run[-1].decoded.address + run[-1].decoded.size != function.address + function.size:
         raise Unproved(f"{symbol} is not straight-line code")
-    costs = []
-    trivial: set[str] = set()
-    in_frame = {"sp"}
-    for each, cycles in zip(run, core.cycles_of(run, None, RETURN, at)):
+    costs, (roles, _) = [], roles_of(run)
+    for each, cycles, role in zip(run, core.cycles_of(run, None, RETURN, at), roles):
         decoded = each.decoded
         words = sum(isinstance(operand, str) for operand in decoded.operands) if _memory(each) else 0
-        costs.append(InstructionCost(decoded.address, decoded.size, cycles, _role(each, trivial, in_frame), words))
+        costs.append(InstructionCost(decoded.address, decoded.size, cycles, role, words))
+    return costs
+
+
+def roles_of(run: Sequence[Profile], trivial: frozenset[str] = frozenset()) -> tuple[list[Role], frozenset[str]]:
+    """Of straight code. It takes the registers that hold 0 or 1 before it, and returns those that do after it."""
+    roles, in_frame = list[Role](), {"sp"}
+    for each in run:
+        decoded = each.decoded
+        roles.append(_role(each, trivial, in_frame))
         in_frame = in_frame | each.results if decoded.operands[1:2] == ("sp",) else in_frame - (each.results - {"sp"})
         sets_trivial = decoded.name == "mov" and decoded.operands[-1] in (0, 1)
         trivial = trivial | each.results if sets_trivial else trivial - each.results
-    return costs
+    return roles, trivial
 
 
 def _memory(instruction: Profile) -> Memory | None:
