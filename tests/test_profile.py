@@ -95,7 +95,8 @@ def test_each_cycle_goes_to_its_subroutine_and_class(tmp_path, target):
 
 
 def test_on_neon_the_wait_for_a_product_is_a_stall(tmp_path):
-    code = THUMB.format(".fpu neon; vmull.u32 q0, d4, d5; vmull.u32 q1, d0, d1")
+    """The addition keeps the first product from sharing a cycle with the call."""
+    code = THUMB.format(".fpu neon; vadd.i32 d5, d4, d4; vmull.u32 q0, d4, d5; vmull.u32 q1, d0, d1")
     plain, profiled, _ = timings(tmp_path, "neon", code)
     assert sum(profiled.spent.values()) == plain.cycles
     assert profiled.spent["g", "multiply"] == 2 * 2 * 2
