@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..verify import FLASH_PRESETS, Flash
+from ..verify import FLASH_PRESETS, Flash, InputError
 from .errors import RequestError
 from .sizes import read_size
 
@@ -41,31 +41,57 @@ def read_board(
     """From the options of `limbsmith bench`."""
     if power is not None and clock is None:
         raise RequestError("energy is power times time, so --power needs --clock")
-    sizes = {"line_bytes": read_size("--flash-line", line), "cache_bytes": read_size("--flash-cache", cache)}
-    changes = {key: value for key, value in (sizes | {"prefetches": prefetches}).items() if value is not None}
-    if changes and wait_states is None:
-        raise RequestError("--flash-line, --flash-cache and --prefetch need --wait-states")
     return Board(
-        None if wait_states is None else _read_flash(wait_states, changes),
+        read_flash(wait_states, line, cache, prefetches),
         None if clock is None else _read_quantity("--clock", clock, _HERTZ, "64MHz or 32.768kHz"),
         None if power is None else _read_quantity("--power", power, _WATTS, "11mW or 0.2W"),
     )
+
+
+def read_flash(
+    wait_states: int | str | None, line: int | str | None, cache: int | str | None, prefetches: bool | None
+) -> Flash | None:
+    """From `--wait-states` and its companions."""
+    sizes = {"line_bytes": read_size("--flash-line", line), "cache_bytes": read_size("--flash-cache", cache)}
+    typed: dict[str, Any] = sizes | {"prefetches": prefetches}
+    changes = {key: value for key, value in typed.items() if value is not None}
+    if wait_states is None:
+        if changes:
+            raise RequestError("--flash-line, --flash-cache and --prefetch need --wait-states")
+        return None
+    try:
+        return replace(_named_flash(wait_states)[1], **changes)
+    except InputError as error:
+        raise RequestError(str(error)) from None
+
+
+def recorded_flash(wait_states: int | str | None, flash: Flash | None) -> dict[str, Any]:
+    """The four options in one spelling, which leaves out a companion that changes nothing."""
+    if wait_states is None or flash is None:
+        return {}
+    name, alone = _named_flash(wait_states)
+    fields = {"flash_line": "line_bytes", "flash_cache": "cache_bytes", "prefetch": "prefetches"}
+    return {"wait_states": name} | {
+        option: None if (value := getattr(flash, field)) == getattr(alone, field) else value
+        for option, field in fields.items()
+    }
 
 
 def _plain(typed: str) -> str:
     return "".join(unicodedata.normalize("NFKC", typed).lower().split())
 
 
-def _read_flash(typed: str, changes: Mapping[str, Any]) -> Flash:
-    text = _plain(typed).removeprefix("msp430")
+def _named_flash(typed: int | str) -> tuple[int | str, Flash]:
+    """What `--wait-states` alone stands for, after its one spelling."""
+    text = _plain(str(typed)).removeprefix("msp430")
     if re.fullmatch(r"[0-9]{1,9}", text):
-        return Flash(int(text), **changes)
+        return int(text), Flash(int(text))
     # A whole part number, such as nRF52840, names its family.
     for name, preset in FLASH_PRESETS.items():
         if text.startswith(name):
-            return replace(preset, **changes)
+            return name, preset
     presets = ", ".join(FLASH_PRESETS)
-    raise RequestError(f"cannot read --wait-states {typed[:40]!r}. Give a number, or one of: {presets}")
+    raise RequestError(f"cannot read --wait-states {str(typed)[:40]!r}. Give a number, or one of: {presets}")
 
 
 def _read_quantity(option: str, typed: str, units: Mapping[str, float], examples: str) -> float:

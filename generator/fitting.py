@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from ..verify import Contract
+from ..verify import Contract, Flash
 from ..verify.check import SELF_TEST
 from ..verify.manifest import Totals
+from ..verify.measure import StepFigures, is_one_shot, measure
 from ..verify.registry import architecture_of, specification_of
 from ..verify.tested import TESTED_OPS
 from ..verify.toolchain import BUILT_IN, build
@@ -33,6 +34,14 @@ class Draft(NamedTuple):
     header: str
 
 
+class Estimate(NamedTuple):
+    """The cycles of some functions together, from slow flash."""
+
+    flash: Flash
+    symbols: Sequence[str]
+    cycles: int
+
+
 @dataclass(frozen=True)
 class Generated(Output):
     """An `Output`, with what is reported about it and not written."""
@@ -40,7 +49,9 @@ class Generated(Output):
     waits: Sequence[Wait]
     """The products that could not go where `Options.schedule` put them."""
     passed_over: Sequence[str]
-    """Why each faster build was not chosen."""
+    """Why each faster build was not chosen. With wait states, why each other one was not."""
+    estimate: Estimate | None = None
+    """With `Options.wait_states`: what the goals were compared by."""
 
 
 class Limit(NamedTuple):
@@ -82,6 +93,33 @@ class Candidate:
     @property
     def stack(self) -> int:
         return max(each.stack for each in self._measured.manifest.functions if each.symbol in self.symbols)
+
+    @cached_property
+    def estimate(self) -> Estimate | None:
+        """Of one call of each function that does a whole job. Where none does, of each function."""
+        if not (flash := self.setup.flash):
+            return None
+        manifest = self._measured.manifest
+        counted = [each for each in manifest.functions if each.symbol in self.symbols]
+        timed = [each for each in counted if is_one_shot(each)] or counted
+        with staged(self._measured.sources) as folder:
+            figures = measure(folder, manifest, timed, flash)
+        cycles = sum(each.total_cycles if isinstance(each, StepFigures) else each.cycles for each in figures)
+        return Estimate(flash, [each.symbol for each in timed], cycles)
+
+    @property
+    def rank(self) -> tuple[int, int]:
+        """Of equally fast builds, the smaller is the better."""
+        assert self.estimate
+        return self.estimate.cycles, self.flash
+
+    def behind(self, best: Candidate) -> str:
+        (cycles, flash), (fewest, least) = self.rank, best.rank
+        if cycles > fewest:
+            return f"{self.option} takes {cycles:,} cycles, which is {cycles - fewest:,} more"
+        return f"{self.option} is no faster, and " + (
+            f"takes {flash:,} bytes of flash" if flash > least else "no smaller"
+        )
 
     def takes(self, memory: Memory) -> int:
         return self.flash if memory == "flash" else self.stack
@@ -125,7 +163,7 @@ class Candidate:
     def finished(self, passed_over: Sequence[str]) -> Generated:
         totals = Totals(functions=self.symbols, flash=self.flash, stack=self.stack)
         manifest = self._measured.manifest.model_copy(update={"totals": totals})
-        return Generated(manifest, self._measured.sources, self.setup.searcher.waits(), passed_over)
+        return Generated(manifest, self._measured.sources, self.setup.searcher.waits(), passed_over, self.estimate)
 
 
 def _bytes_of_arguments(contract: Contract) -> int:
@@ -138,18 +176,24 @@ def fit(setup: Setup, make: Callable[[Setup], Draft]) -> Generated:
     """The build to write. It is measured, and not yet proved. Raises `RequestError` if none fits."""
     tried: dict[str, Candidate] = {}
     errors: dict[str, RequestError] = {}
-    passed_over = []
+    passed_over: dict[str, str] = {}
     for goal in setup.goals:
         try:
             tried[goal] = candidate = Candidate(setup.varied(optimize=goal), make)
         except RequestError as error:
             # A plan, or a small number of registers, may suit only some goals.
             errors[goal] = error
-            passed_over.append(f"--optimize {goal} cannot be built with these options")
+            passed_over[goal] = f"--optimize {goal} cannot be built with these options"
             continue
-        if not candidate.broken:
-            return candidate.finished(passed_over)
-        passed_over.append(candidate.objection)
+        if candidate.broken:
+            passed_over[goal] = candidate.objection
+        elif not setup.flash:
+            # With no wait states the goals come fastest first, so the rest need not be built.
+            return candidate.finished([*passed_over.values()])
+    if fitting := {goal: each for goal, each in tried.items() if not each.broken}:
+        best = min(fitting.values(), key=lambda each: each.rank)
+        passed_over |= {goal: each.behind(best) for goal, each in fitting.items() if each is not best}
+        return best.finished([passed_over[goal] for goal in setup.goals if goal in passed_over])
     if not tried:
         raise errors.get(setup.options.optimize) or errors[setup.goals[0]]
     raise RequestError(_refusal(list(tried.values()), _buildable(_alternatives(setup), make), make))

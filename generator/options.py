@@ -13,8 +13,9 @@ from functools import partial
 from typing import Any
 
 from ..schedules import PlanBook
-from ..verify import InputError
+from ..verify import Flash, InputError
 from ..verify.registry import architecture_of
+from .boards import read_flash, recorded_flash
 from .curves.tables import read_comb, read_windows
 from .dsl.compiler import Compiler
 from .dsl.divsteps import Divsteps, Processor
@@ -53,6 +54,10 @@ class Options:
     optimize: str | None = None
     max_flash: int | str | None = None
     max_stack: int | str | None = None
+    wait_states: int | str | None = None
+    flash_line: int | str | None = None
+    flash_cache: int | str | None = None
+    prefetch: bool | None = None
     only: Sequence[str] = ()
     layout: str = "flat"
     schedule: ScheduleRequest = SEARCHED
@@ -85,6 +90,11 @@ class Recorded(Options):
     def has_budget(self) -> bool:
         return self.max_flash is not None or self.max_stack is not None
 
+    @property
+    def can_choose(self) -> bool:
+        """Whether there is something to choose the goal by, unless that is given."""
+        return self.has_budget or self.wait_states is not None
+
 
 class Setup:
     """A target and its options, checked and put in one spelling. Raises `RequestError`."""
@@ -94,6 +104,8 @@ class Setup:
         _refuse_unsuited(kind, options)
         self.machine: Target = kind(options.registers, split_list(options.reserve), options.fpu)
         multiplier_base = _place_multiplier(self.machine, options)
+        self.flash = _flash_for(kind, options)
+        """The memory from which the goals are timed."""
         orders = read_schedules(options.schedule)
         self.schedules = orders.schedules
         self.all_goals: Sequence[str] = GOALS
@@ -119,6 +131,7 @@ class Setup:
             prefix=checked_prefix(options.prefix),
             jobs=None,
             cluster=None,
+            **recorded_flash(options.wait_states, self.flash),
         )
         if cause := kind.refused_layouts.get(self.options.layout):
             raise RequestError(
@@ -131,7 +144,7 @@ class Setup:
         """The options of the request that `unpinned` has dropped."""
         self.asked: list[str] = []
         """What `settle_only` has chosen. A library may bring more public functions, such as those of a hash."""
-        self._budget_chooses = self.options.has_budget and not pinned
+        self._chooses_goal = self.options.can_choose and not pinned
         self.workers = Workers(options.jobs, options.cluster)
         self.searcher = self._searcher(options, progress)
 
@@ -149,7 +162,7 @@ class Setup:
     @property
     def goals(self) -> Sequence[str]:
         """Those that the request leaves to choose from, the fastest first."""
-        return self.all_goals if self._budget_chooses else [self.options.optimize]
+        return self.all_goals if self._chooses_goal else [self.options.optimize]
 
     def varied(self, **changes: Any) -> Setup:
         """The same with other options, which are not checked. What it searches is not added to this one's plans."""
@@ -231,15 +244,16 @@ class Setup:
         """The command that gives these files, in one spelling whatever was typed."""
         words = ["limbsmith", verb, "--target", self.machine.name, *arguments]
         for name, value in self.given.items():
-            words += [f"--{name.replace('_', '-')}"] + [_spell(value)] * (value is not True)
+            option = "--" + "no-" * (value is False) + name.replace("_", "-")
+            words += [option] if isinstance(value, bool) else [option, _spell(value)]
         return shlex.join(words)
 
     @property
     def given(self) -> dict[str, object]:
-        """The options that a request has to give. A goal that a budget chose is not among them."""
+        """The options that a request has to give. A goal that was chosen for it is not among them."""
         defaults = vars(Recorded())
-        if self.options.has_budget:
-            defaults["optimize"] = self.options.optimize if self._budget_chooses else None
+        if self.options.can_choose:
+            defaults["optimize"] = self.options.optimize if self._chooses_goal else None
         return {name: value for name, value in vars(self.options).items() if value not in ([], defaults[name])}
 
 
@@ -248,6 +262,15 @@ def _refuse_unsuited(kind: type[Target], options: Options) -> None:
         if getattr(options, name) not in (getattr(Options, name), []):
             option = f"--{name.replace('_', '-')}"
             raise RequestError(f"{option} does not suit target {kind.name}: {cause}. Leave it out")
+
+
+def _flash_for(kind: type[Target], options: Options) -> Flash | None:
+    flash = read_flash(options.wait_states, options.flash_line, options.flash_cache, options.prefetch)
+    try:
+        architecture_of(kind.name).waiting_for(flash)
+    except InputError as error:
+        raise RequestError(f"{error}. Leave out --wait-states") from None
+    return flash
 
 
 def _place_multiplier(machine: Target, options: Options) -> str | None:

@@ -69,6 +69,10 @@ def tune(
     setup = Setup(target, replace(options, effort=effort, plan=None))
     if setup.options.has_budget:
         raise RequestError("a plan is made for one goal, and a budget may choose any. Give --optimize instead")
+    if setup.flash:
+        raise RequestError(
+            "the search knows no wait states, which only choose among the goals. Give --optimize instead"
+        )
     setup.options = replace(setup.options, effort=None, seed=None)
     target = setup.processor.name
     paths = [each for each in (options.plan, output if _is_taken(output) else None) if each is not None]

@@ -156,7 +156,7 @@ def test_files_and_figures_say_what_they_are(kernels):
     ("name", "value"),
     [
         *{"registers": 10, "reserve": ["r9"], "fpu": True, "schedule": "product-scanning"}.items(),
-        *{"plan": "plan.json", "max_flash": "8k", "max_stack": 0}.items(),
+        *{"plan": "plan.json", "max_flash": "8k", "max_stack": 0, "wait_states": 0}.items(),
     ],
 )
 def test_options_about_registers_orders_and_sizes_are_refused(name, value):

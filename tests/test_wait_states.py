@@ -1,17 +1,20 @@
-"""`bench --wait-states`, `--clock` and `--power`."""
+"""`--wait-states` in `bench` and as a choice of goal, `--clock` and `--power`."""
 
 import json
+import shlex
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from limbsmith.generator import Options, RequestError, fpga_core, kernel
+from limbsmith.generator import Options, RequestError, fpga_core, kernel, library, tune
 from limbsmith.generator.boards import Board, read_board
+from limbsmith.generator.options import GOALS, Setup
 from limbsmith.verify import FLASH_PRESETS, Flash, InputError, bench
 from limbsmith.verify.flash.waits import Waits
 from limbsmith.verify.registry import architecture_of
 from limbsmith.verify.toolchain import build
 from support import ROOT, limbsmith
+from test_cli import LIBRARY, invoke, refusal
 
 
 def waited(flash, *runs, size=4, cycles=1):
@@ -189,5 +192,76 @@ def test_options_as_people_type_them(typed, meant):
     ],
 )
 def test_unclear_options_are_refused(typed, cause):
-    with pytest.raises((RequestError, InputError), match=cause):
+    with pytest.raises(RequestError, match=cause):
         board(**typed)
+
+
+# Choosing the goal
+
+
+def ladder(**options):
+    return library("cortex-m4", ["x25519"], Options(only=["x25519"], **options))
+
+
+@pytest.mark.full
+def test_the_goal_that_is_fastest_from_the_flash_is_written_and_checked(tmp_path):
+    said = invoke(LIBRARY, "--only", "x25519", "--wait-states", "nRF52840", "-o", tmp_path / "out").stdout
+    manifest, cycles = json.loads((tmp_path / "out" / "manifest.json").read_text()), {}
+    for goal in GOALS:
+        ladder(optimize=goal).write(tmp_path / goal)
+        cycles[goal] = bench(tmp_path / goal, FLASH_PRESETS["nrf52"])[0].cycles
+    best, *others = sorted(GOALS, key=cycles.get)
+    assert manifest["optimize"] == best != "speed"
+    assert f"--optimize {best} is the fastest, at an estimated {cycles[best]:,} cycles for ls_x25519." in said
+    assert all(f"--optimize {goal} takes {cycles[goal]:,} cycles" in said for goal in others)
+    assert manifest["functions"] == json.loads((tmp_path / best / "manifest.json").read_text())["functions"]
+    assert manifest["command"] == f"limbsmith {LIBRARY} --wait-states nrf52 --only x25519"
+    assert invoke(shlex.join(manifest["command"].split()[1:]), "--check", "-o", tmp_path / "out").exit_code == 0
+
+
+@pytest.mark.full
+def test_only_goals_that_fit_are_timed():
+    free = ladder(wait_states=0)
+    tight = ladder(wait_states=0, max_flash=free.manifest.totals.flash - 1)
+    assert (free.manifest.optimize, tight.manifest.optimize) == ("speed", "balanced")
+    assert ["--max-flash allows" in each for each in tight.passed_over] == [True, False]
+
+
+def test_every_other_goal_is_accounted_for():
+    chosen = kernel("cortex-m4", "2^255-19", ["add"], Options(wait_states=3))
+    others = [f"--optimize {goal}" for goal in GOALS if goal != chosen.manifest.optimize]
+    assert [" ".join(each.split()[:2]) for each in chosen.passed_over] == others
+    assert chosen.estimate.cycles > chosen.manifest.functions[0].cycles
+
+
+@pytest.mark.parametrize(
+    ("options", "recorded"),
+    [
+        ({"wait_states": "00"}, "--wait-states 0"),
+        ({"wait_states": "STM32F407", "flash_line": "16B", "prefetch": False}, "--wait-states stm32f4 --no-prefetch"),
+        ({"wait_states": 2, "flash_cache": "1k", "prefetch": True}, "--wait-states 2 --flash-cache 1024 --prefetch"),
+        ({"wait_states": "nrf52", "flash_cache": 0}, "--wait-states nrf52 --flash-cache 0"),
+        ({"wait_states": 1, "optimize": "balanced"}, "--optimize balanced --wait-states 1"),
+    ],
+)
+def test_the_command_records_the_flash_in_one_spelling(options, recorded):
+    setup = Setup("cortex-m4", Options(**options))
+    assert setup.command("library") == f"limbsmith library --target cortex-m4 {recorded}"
+    assert len(setup.goals) == (1 if "optimize" in options else len(GOALS))
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("library --target atmega328p --protocol x25519 --wait-states 1", "Leave out --wait-states"),
+        (f"{LIBRARY} --flash-cache 1k", "need --wait-states"),
+        (f"{LIBRARY} --wait-states 32", "0 to 31 wait states"),
+    ],
+)
+def test_a_flash_that_cannot_choose_is_refused(tmp_path, line, cause):
+    assert cause in refusal(tmp_path, line, "-o", tmp_path / "out")
+
+
+def test_tuning_takes_no_wait_states(tmp_path):
+    with pytest.raises(RequestError, match="knows no wait states"):
+        tune("cortex-m4", output=tmp_path / "plan.json", protocols=["x25519"], options=Options(wait_states=1))

@@ -13,11 +13,10 @@ from ... import verify as verifier
 from ...verify.fpga import holds_core
 from ..boards import Board, read_board
 from ..errors import RequestError
-from . import fpga
+from . import fpga, options
 from .console import AsJson, print_json, print_steps, print_table
 
 Row = dict[str, str | int | float]
-_PRESETS = ", ".join(verifier.FLASH_PRESETS)
 _COLUMNS = {
     "symbol": "function",
     "cycles": "cycles",
@@ -34,13 +33,11 @@ _COLUMNS = {
 def bench(
     folder: Annotated[Path, typer.Argument(help="A folder that limbsmith wrote.")],
     wait_states: Annotated[
-        str | None, typer.Option(help=f"Estimate the cycles from slow flash: a number, or one of {_PRESETS}.")
+        str | None, typer.Option(help=f"Estimate the cycles from slow flash: {options.FLASHES}.")
     ] = None,
-    flash_line: Annotated[str | None, typer.Option(help="The bytes that one read of that flash gives.")] = None,
-    flash_cache: Annotated[str | None, typer.Option(help="The bytes of its instruction cache, as in 1k.")] = None,
-    prefetch: Annotated[
-        bool | None, typer.Option("--prefetch/--no-prefetch", help="Whether it reads the next line ahead.")
-    ] = None,
+    flash_line: options.FlashLine = None,
+    flash_cache: options.FlashCache = None,
+    prefetch: options.Prefetch = None,
     clock: Annotated[str | None, typer.Option(help="Show milliseconds at this clock, as in 64MHz.")] = None,
     power: Annotated[str | None, typer.Option(help="Show energy at this power and --clock, as in 11mW.")] = None,
     profile: Annotated[

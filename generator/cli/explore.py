@@ -35,7 +35,7 @@ File = Annotated[Path | None, typer.Option("--output", "-o", help="Write a repor
 
 @options.takes_options(
     *("max_flash", "max_stack", "only", "layout", "comb", "wnaf", "select", "prefix", "plan", "extension"),
-    *("protect", "countermeasure"),
+    *("protect", "countermeasure", *options.OF_FLASH),
 )
 def explore(
     *,

@@ -118,7 +118,14 @@ def report_stale(stale: list[str], folder: Path, as_json: bool) -> None:
 def _report_totals(output: Generated, how: Options) -> None:
     totals, goal = output.manifest.totals, output.manifest.optimize
     assert totals
-    if how.max_flash is not None or how.max_stack is not None:
+    if estimate := output.estimate:
+        verdict = "takes" if how.optimize else "is the fastest, at"
+        calls = ("one call each of " if len(estimate.symbols) > 1 else "") + ", ".join(estimate.symbols)
+        print(f"From flash with {estimate.flash}:")
+        print(f"  --optimize {goal} {verdict} an estimated {estimate.cycles:,} cycles for {calls}.")
+        for reason in output.passed_over:
+            print(f"  {reason}.")
+    elif how.max_flash is not None or how.max_stack is not None:
         verdict = "fits" if how.optimize else "is the fastest build that fits"
         print(". ".join([f"--optimize {goal} {verdict}", *output.passed_over]) + ".")
     left_out = [

@@ -12,6 +12,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from ...schedules import SCHEDULES
+from ...verify import FLASH_PRESETS
 from ..fields.choice import REDUCTIONS
 from ..options import Options
 from ..protection import COUNTERMEASURES
@@ -46,6 +47,14 @@ MaxFlash = Annotated[
     Option(metavar="BYTES", help="Take the fastest build whose code and constants fit in this, such as 3300 or 8k."),
 ]
 MaxStack = Annotated[str | None, Option(metavar="BYTES", help="Take the fastest build that needs no more stack.")]
+FLASHES = f"a number, or one of {', '.join(FLASH_PRESETS)}"
+WaitStates = Annotated[
+    str | None, Option(help=f"Take the goal that is fastest from slow flash, by an estimate: {FLASHES}.")
+]
+FlashLine = Annotated[str | None, Option(metavar="BYTES", help="What one read of that flash gives.")]
+FlashCache = Annotated[str | None, Option(metavar="BYTES", help="The size of its instruction cache, as in 1k.")]
+Prefetch = Annotated[bool | None, Option("--prefetch/--no-prefetch", help="Whether it reads the next line ahead.")]
+OF_FLASH = ("wait_states", "flash_line", "flash_cache", "prefetch")
 Only = Annotated[
     list[str] | None,
     Option(
@@ -104,6 +113,10 @@ _TYPES = {
     "optimize": Optimize,
     "max_flash": MaxFlash,
     "max_stack": MaxStack,
+    "wait_states": WaitStates,
+    "flash_line": FlashLine,
+    "flash_cache": FlashCache,
+    "prefetch": Prefetch,
     "only": Only,
     "layout": Layout,
     "schedule": Schedule,

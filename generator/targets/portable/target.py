@@ -31,6 +31,7 @@ class PortableC(Language):
         **dict.fromkeys(["registers", "reserve", "fpu"], "your compiler chooses the registers"),
         **dict.fromkeys(["schedule", "plan"], "your compiler chooses the order of instructions"),
         **dict.fromkeys(["max_flash", "max_stack"], "size and stack depend on your compiler and processor"),
+        "wait_states": "the time depends on your compiler and processor",
     }
 
     def __init__(self, registers: int | None, reserve: Sequence[str], fpu: bool) -> None:
