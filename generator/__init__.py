@@ -11,13 +11,16 @@ if TYPE_CHECKING:
     from .errors import RequestError as RequestError
     from .explore.comparison import Comparison as Comparison
     from .explore.sweep import compare_schedules as compare_schedules
+    from .fitting import Generated as Generated
     from .fpga.api import Core as Core
     from .fpga.api import fpga_core as fpga_core
+    from .leakage_report import write_leakage_report as write_leakage_report
     from .listing import catalogue as catalogue
     from .options import Options as Options
     from .output import Output as Output
     from .output import ProofError as ProofError
     from .tracing import FieldElement as FieldElement
+    from .tuning import Tuning as Tuning
     from .tuning import tune as tune
 
 _MODULES = {
@@ -31,13 +34,20 @@ _MODULES = {
     "compare_schedules": "explore.sweep",
     "Comparison": "explore.comparison",
     "tune": "tuning",
+    "Tuning": "tuning",
+    "write_leakage_report": "leakage_report",
     "catalogue": "listing",
     "RequestError": "errors",
     "Options": "options",
     "Output": "output",
+    "Generated": "fitting",
     "ProofError": "output",
 }
 __all__ = list(_MODULES)
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def __getattr__(name: str) -> Any:

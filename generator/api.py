@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from functools import partial
 
@@ -19,7 +20,7 @@ from .search.driver import Progress
 
 
 def library(
-    target: str, protocols: Sequence[str], options: Options | None = None, progress: Progress | None = None
+    target: str, protocols: Sequence[str], options: Options | None = None, *, progress: Progress | None = None
 ) -> Generated:
     """Generate protocols with their C runtime. Raises `RequestError` for a request that cannot be met."""
     setup = Setup(target, options or Options(), progress)
@@ -33,8 +34,9 @@ def kernel(
     prime: str | int | None,
     ops: Sequence[str],
     options: Options | None = None,
-    progress: Progress | None = None,
+    *,
     bits: int | None = None,
+    progress: Progress | None = None,
 ) -> Generated:
     """Generate field operations. `mul-wide` and `sqr-wide` need `bits` or a prime to give their size.
 
@@ -50,7 +52,9 @@ def draft_library(setup: Setup, protocols: Sequence[str]) -> Draft:
     if setup.options.extension != 1:
         raise RequestError("--extension is for kernels and formulas. A protocol has its own field, so leave it out")
     check_reservable(setup)
-    names = _chosen("protocol", protocols, list(PROTOCOLS))
+    # Many know the key exchanges by their curves, and would otherwise be offered the signatures as the nearest names.
+    typed = [re.sub(r"(?i)^curve(?=(25519|448)$)", "x", each) for each in split_list(protocols)]
+    names = _chosen("protocol", typed, list(PROTOCOLS))
     settle_countermeasures(setup, names)
     wanted = setup.settle_only(public_functions(names, None, setup.countermeasures))
     functions = library_functions(setup, names, wanted)

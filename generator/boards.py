@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from ..verify import FLASH_PRESETS, Flash, InputError
 from .errors import RequestError
-from .sizes import read_size
+from .sizes import plain, read_size
 
 _HERTZ = {"hz": 1, "k": 1e3, "khz": 1e3, "m": 1e6, "mhz": 1e6, "g": 1e9, "ghz": 1e9}
 _WATTS = {"w": 1, "mw": 1e-3, "uw": 1e-6, "\N{GREEK SMALL LETTER MU}w": 1e-6}
-_QUANTITY = re.compile(r"([0-9]{1,12}(?:\.[0-9]{1,9})?(?:e[0-9])?)(\D{0,3})")
+_QUANTITY = re.compile(r"([0-9]{1,12}(?:\.[0-9]{1,9})?(?:e[0-9])?) ?(\D{0,3})")
 
 
 @dataclass(frozen=True)
@@ -77,25 +76,21 @@ def recorded_flash(wait_states: int | str | None, flash: Flash | None) -> dict[s
     }
 
 
-def _plain(typed: str) -> str:
-    return "".join(unicodedata.normalize("NFKC", typed).lower().split())
-
-
 def _named_flash(typed: int | str) -> tuple[int | str, Flash]:
     """What `--wait-states` alone stands for, after its one spelling."""
-    text = _plain(str(typed)).removeprefix("msp430")
+    text = plain(str(typed)).removeprefix("msp430").strip()
     if re.fullmatch(r"[0-9]{1,9}", text):
         return int(text), Flash(int(text))
     # A whole part number, such as nRF52840, names its family.
     for name, preset in FLASH_PRESETS.items():
-        if text.startswith(name):
+        if text.replace(" ", "").startswith(name):
             return name, preset
     presets = ", ".join(FLASH_PRESETS)
     raise RequestError(f"cannot read --wait-states {str(typed)[:40]!r}. Give a number, or one of: {presets}")
 
 
 def _read_quantity(option: str, typed: str, units: Mapping[str, float], examples: str) -> float:
-    match = _QUANTITY.fullmatch(_plain(typed))
+    match = _QUANTITY.fullmatch(plain(typed))
     if not match or match[2] not in units or not float(match[1]):
         raise RequestError(f"cannot read {option} {typed[:40]!r}. Give a number above 0 and its unit, as in {examples}")
     return float(match[1]) * units[match[2]]

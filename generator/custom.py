@@ -13,10 +13,9 @@ from .bundle import contract_for
 from .dsl.divsteps import assumptions
 from .dsl.stated import routine_for
 from .exports import Domain
-from .fitting import Draft, fit
+from .fitting import Draft, Generated, fit
 from .layouts import laid_out
 from .options import Options, Setup
-from .output import Output
 from .protection import refuse_countermeasures
 from .search.driver import Progress
 from .tracing import trace
@@ -27,9 +26,10 @@ def formula(
     prime: str | int,
     function: Callable[..., object],
     options: Options | None = None,
-    progress: Progress | None = None,
+    *,
     name: str | None = None,
-) -> Output:
+    progress: Progress | None = None,
+) -> Generated:
     """Generate `void PREFIX_NAME(word *r, const word *a)` from a Python function on field elements.
 
     The function is called once, with an element for each parameter that has no default. It returns an element or

@@ -2,12 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
+
+from ..verify import InputError
 
 
 class RequestError(Exception):
     """A request that cannot be met. The message gives the cause and the nearest request that can."""
+
+
+@contextmanager
+def as_request() -> Iterator[None]:
+    """The verifier's readers serve the generator too, whose callers expect only its own error."""
+    try:
+        yield
+    except InputError as error:
+        raise RequestError(str(error)) from None
 
 
 def choose(kind: str, typed: str, names: Iterable[str]) -> str:
@@ -17,4 +29,4 @@ def choose(kind: str, typed: str, names: Iterable[str]) -> str:
     if name in known:
         return name
     nearest = "".join(f" Did you mean {each}?" for each in get_close_matches(name, known, n=1))
-    raise RequestError(f"unknown {kind} {typed!r}.{nearest} Choose from: {', '.join(known)}")
+    raise RequestError(f"unknown {kind} {typed[:80]!r}.{nearest} Choose from: {', '.join(known)}")

@@ -6,18 +6,13 @@ import os
 import re
 from pathlib import Path
 
-from .errors import RequestError
+from ..verify.inputs import read_bytes
+from .errors import as_request
 
 
 def read_limited(path: Path, limit: int, kind: str) -> bytes:
-    try:
-        with open(os.path.expanduser(path), "rb") as file:
-            content = file.read(limit + 1)
-    except (OSError, ValueError) as error:
-        raise RequestError(f"cannot read the {kind} {path}: {getattr(error, 'strerror', error)}") from None
-    if len(content) > limit:
-        raise RequestError(f"{path} is too large for a {kind}: the limit is {limit >> 20} MiB")
-    return content
+    with as_request():
+        return read_bytes(os.path.expanduser(path), limit, kind)
 
 
 def recorded_name(path: str | os.PathLike[str]) -> str:

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+from os import PathLike
+from pathlib import Path
+
 import numpy as np
 from matplotlib.figure import Figure
 
 from ..verify.leakage import Attack, Evaluation, TTest
+from .errors import RequestError
 from .explore.charts import chart
+from .explore.files import check_destinations, write_all
 from .explore.report import TEMPLATES
 from .explore.style import LOAD, MUTED, SPILL
 
@@ -17,13 +22,13 @@ _CLASSES = {"point": "Fixed against random points", "key": "Fixed against random
 
 
 def describe_setting(evaluation: Evaluation) -> str:
-    if not evaluation.is_simulated:
+    if not evaluation.simulated:
         return f"{evaluation.source}: recorded traces of {evaluation.samples:,} samples."
-    generator = "frozen" if evaluation.is_frozen else "on"
+    generator, measures = "frozen" if evaluation.frozen else "on", ", ".join(evaluation.countermeasures)
     return (
-        f"{evaluation.source} with {', '.join(evaluation.countermeasures)}, and the generator {generator}: simulated "
-        f"traces of {evaluation.samples:,} instructions, with noise of {evaluation.noise:g}. They start after the "
-        "randomisation, and agree with Unicorn's where they were compared."
+        f"{evaluation.source}, of a library with {measures}. The generator is {generator}.\n"
+        f"Simulated traces of {evaluation.samples:,} instructions, with noise of {evaluation.noise:g}. They start "
+        "after the randomisation, and agree with Unicorn's where they were compared."
     )
 
 
@@ -35,7 +40,7 @@ def describe_test(test: TTest) -> str:
 
 def describe_attack(attack: Attack) -> str:
     (right, *wrong), count = attack.correlations[-1], attack.traces[-1]
-    verdict = "finds the key's leading bits" if attack.succeeds else "fails"
+    verdict = "finds the key's leading bits" if attack.succeeds else "no key found"
     return (
         f"CPA: {verdict}. In {count:,} traces the right guess has a correlation of {right:.4f} and the best of "
         f"{len(wrong)} others {max(wrong, default=0):.4f}, "
@@ -72,8 +77,19 @@ def _correlation_by_traces(attack: Attack) -> Figure:
     return figure
 
 
-def html(evaluation: Evaluation) -> str:
-    """One page that needs no other file."""
+def check_destination(path: Path) -> None:
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise RequestError(f"cannot tell what to write to {path}. Use -o report.html")
+    check_destinations(path, None)
+
+
+def write_leakage_report(evaluation: Evaluation, path: str | PathLike[str]) -> None:
+    """Write one HTML page with the charts, which needs no other file. Raises `RequestError` if that cannot be done."""
+    check_destination(path := Path(path))
+    write_all({path: _html(evaluation)}, path)
+
+
+def _html(evaluation: Evaluation) -> str:
     attack = evaluation.attack
     return TEMPLATES.get_template("leakage.html.j2").render(
         evaluation=evaluation,

@@ -20,7 +20,7 @@ from .curves.tables import read_comb, read_windows
 from .dsl.compiler import Compiler
 from .dsl.divsteps import Divsteps, Processor
 from .dsl.words import Condition, Variable
-from .errors import RequestError, choose
+from .errors import RequestError, as_request, choose
 from .fields.choice import REDUCTIONS, extension_for, field_for
 from .fields.field import Field
 from .fields.products import DIVSTEPS, FERMAT, INVERSIONS, Multiplier, parse_variant
@@ -110,6 +110,7 @@ class Setup:
         self.schedules = orders.schedules
         self.all_goals: Sequence[str] = GOALS
         pinned = None if options.optimize is None else choose("--optimize goal", options.optimize, self.all_goals)
+        selects = [*filter(None, [kind.select_instruction]), "mask"]
         self.options = replace(
             Recorded(**vars(options)),
             reserve=self.machine.reserved,
@@ -121,9 +122,8 @@ class Setup:
             layout=choose("layout", options.layout, LAYOUTS),
             schedule=orders,
             variant=parse_variant(split_list(options.variant)),
-            reduction=options.reduction and choose("reduction", options.reduction, REDUCTIONS),
-            select=options.select
-            and choose("--select method", options.select, [*filter(None, [kind.select_instruction]), "mask"]),
+            reduction=None if options.reduction is None else choose("reduction", options.reduction, REDUCTIONS),
+            select=None if options.select is None else choose("--select method", options.select, selects),
             comb=None if options.comb is None else str(read_comb(options.comb)),
             wnaf=None if options.wnaf is None else str(read_windows(options.wnaf)),
             countermeasure=read_countermeasures(split_list(options.countermeasure)),
@@ -281,10 +281,8 @@ def _place_multiplier(machine: Target, options: Options) -> str | None:
             option = "--keep-interrupts" if base is None else "--multiplier-base"
             raise RequestError(f"{option} is for a multiplier that is a peripheral, as on the MSP430. Leave it out")
         return None
-    try:
+    with as_request():
         placed = default.configured(base, not options.keep_interrupts)
-    except InputError as error:
-        raise RequestError(str(error)) from None
     machine.multiplier_base, machine.masks_interrupts = placed.multiplier_base, placed.masks_interrupts
     return None if base in (None, default.multiplier_base) else f"{base:#x}"
 

@@ -11,10 +11,10 @@ from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ..verify import InputError, Manifest, Verdict, verify
+from ..verify import Manifest, Verdict, verify
 from ..verify.fpga import CoreManifest, holds_core
 from ..verify.manifest import MANIFEST
-from .errors import RequestError
+from .errors import RequestError, as_request
 from .writer import check_writable, exchange, only_writer, real_path
 
 
@@ -105,10 +105,8 @@ def owned_files(folder: Path) -> list[str]:
     real = real_path(folder)
     if not os.path.lexists(real / MANIFEST):
         return []
-    try:
+    with as_request():
         names = [*_listed_files(real), MANIFEST]
-    except InputError as error:
-        raise RequestError(str(error)) from None
     # Beyond a link to a folder are someone else's files, whatever their names.
     return [
         name

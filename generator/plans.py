@@ -6,32 +6,29 @@ import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from pydantic import BaseModel, StrictInt, ValidationError
+from pydantic import ValidationError
 
 from ..schedules.planbook import FORMAT, PlanBook
 from ..verify.contract import explain
-from .errors import RequestError
+from ..verify.inputs import refuse_later_json
+from .errors import RequestError, as_request
 from .files import read_limited
 
 MAX_PLAN_BYTES = 16 << 20
-
-
-class _Versioned(BaseModel):
-    format: StrictInt
 
 
 def read_plan(path: str | os.PathLike[str], target: str) -> PlanBook:
     """The plans in a file that `limbsmith tune` wrote for this target. Raises `RequestError`."""
     text = read_limited(Path(path), MAX_PLAN_BYTES, "plan").decode("utf-8-sig", "replace")
     advice = "Restore it, or make a new one with limbsmith tune"
+    with as_request():
+        refuse_later_json(text, FORMAT, path)
     try:
-        if (found := _Versioned.model_validate_json(text).format) > FORMAT:
-            raise RequestError(f"{path} has format {found}, and this release reads up to {FORMAT}. Upgrade limbsmith")
         book = PlanBook.model_validate_json(text)
     except ValidationError as error:
         raise RequestError(f"{path} is damaged, or is not a plan: {explain(error)}. {advice}") from None
-    if "plans" not in book.model_fields_set:
-        raise RequestError(f'{path} is not a plan: it has no list of "plans". {advice}')
+    if missing := [key for key in ("format", "plans") if key not in book.model_fields_set]:
+        raise RequestError(f'{path} is not a plan: it has no "{missing[0]}". {advice}')
     if book.target != target:
         raise RequestError(
             f"{path} is a plan for {book.target}, not for {target}. Make one with limbsmith tune --target {target}"

@@ -35,6 +35,8 @@ class TunedPiece:
 
 @dataclass(frozen=True)
 class Tuning:
+    """What `tune` has done."""
+
     book: PlanBook
     """What was written."""
     request: str

@@ -10,6 +10,8 @@ from .definition import Schedule, Site
 
 
 class Traffic(NamedTuple):
+    """Words read and written, as the papers count them."""
+
     loads: int
     stores: int
 

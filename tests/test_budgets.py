@@ -51,7 +51,9 @@ def test_sizes_are_read_as_people_type_them(size, spellings):
     assert [read_size("--max-flash", each) for each in spellings] == [size] * len(spellings)
 
 
-@pytest.mark.parametrize("typed", ["", "k", "-1", "3.300", "3,3k", "33,00", "8kbit", "8G", "1e3", "0x", "9" * 5000])
+@pytest.mark.parametrize(
+    "typed", ["", "k", "-1", "3.300", "3,3k", "33,00", "8kbit", "8G", "1e3", "2¹²", "0x", "9" * 5000]
+)
 def test_an_unclear_size_is_refused(tmp_path, typed):
     assert "cannot read --max-flash" in refusal(tmp_path, LIBRARY, f"--max-flash={typed}", "-o", tmp_path / "out")
 

@@ -61,6 +61,9 @@ def out(generate, tmp_path):
         (f"{ADD} --registers 14 --reserve r9", "--registers 13"),
         (f"{ADD} --reserve r4,r5,r6,r7,r8,r9,r10", "at most 6"),
         (f"{ADD} --reserve r0", "r4 to r11"),
+        (f"{ADD} --reserve r6-r4", "r4 to r11"),
+        (f"{ADD} --reduction ''", "unknown reduction"),
+        ("library --target cortex-m4 --protocol Curve448 --only x", "Choose from: ls_x448,"),
         (f"{ADD} --reserve sp", "r4 to r11"),
         (f"{ADD} --reserve r99", "r4 to r11"),
         ("library --target cortex-m44 --protocol x25519", "Did you mean cortex-m4?"),
@@ -113,7 +116,6 @@ DAMAGE = {
     "a list": lambda text: b"[]",
     "someone else's": lambda text: b'{"name": "a web app"}',
     "nested deeply": lambda text: b"[" * 100_000,
-    "a later format": lambda text: text.replace(b'"format": 1', b'"format": 2'),
     "a bad number": lambda text: text.replace(b'"0x7f', b'"0xzz'),
     "a missing key": lambda text: text.replace(b'"functions"', b'"fun"'),
 }
@@ -125,6 +127,28 @@ def test_a_damaged_manifest_is_refused(out, command, damage):
     manifest = out / "manifest.json"
     manifest.write_bytes(DAMAGE[damage](manifest.read_bytes()))
     assert "manifest.json" in refusal(out, command, out)
+
+
+@pytest.mark.parametrize("command", [f"{ADD} -o", "verify", "bench", "leakage"])
+def test_a_later_manifest_asks_for_an_upgrade(out, command):
+    (out / "manifest.json").write_text('{"format": 2}')
+    assert "has format 2, and this release reads up to 1. Upgrade" in refusal(out, command, out)
+
+
+def test_a_tilde_that_the_shell_left_is_the_home_folder(out, monkeypatch):
+    monkeypatch.setenv("HOME", str(out.parent))
+    assert invoke(f"{ADD} --output=~/out --check").exit_code == 0
+
+
+@full
+def test_output_survives_a_closed_pipe_and_a_narrow_encoding(tmp_path):
+    done = limbsmith(*ADD.split(), "-o", tmp_path / "é", env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert done.returncode == 0 and "Wrote 3 files" in done.stdout
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [Path(sys.executable).with_name("limbsmith"), "list"]
+    assert subprocess.run(command, stdout=writer, stderr=subprocess.PIPE).stderr == b""
+    os.close(writer)
 
 
 @pytest.mark.parametrize("command", ["verify", "bench"])

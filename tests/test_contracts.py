@@ -146,6 +146,7 @@ def test_a_bad_toolchain_is_refused(toolchain, says):
         lambda text: text.replace("2^127 - 1", "2¹²⁷ \u2212 1"),
         lambda text: text.replace("_max", "-max").replace("op =", "operation ="),
         lambda text: text[: text.index("output_max")],
+        lambda text: 'extension = "1"\nbyte_alignment = "1"\nstack = "2^7"\n' + text,
     ],
 )
 def test_spelling_and_defaults_do_not_change_a_contract(tmp_path, respell):
@@ -154,7 +155,7 @@ def test_spelling_and_defaults_do_not_change_a_contract(tmp_path, respell):
 
 
 BAD_CONTRACTS = {
-    "": "target",
+    "": "target is missing",
     "target = cortex-m4": "not valid TOML",
     ADD.replace("cortex-m4", "z80"): "Choose from: cortex-m4",
     ADD.replace('"add"', '"plus"'): "unknown operation",
@@ -163,7 +164,10 @@ BAD_CONTRACTS = {
     ADD.replace("2^61 - 1", "9^9^9"): "more than 4096 bits",
     ADD.replace('"2^62"', "4.6e18"): "write an integer",
     ADD.replace('"f"', '"f; rm"'): "symbol",
-    ADD + "format = 2": "format",
+    ADD + "Format = 2\nnew_key = 1": "has format 2, and this release reads up to 1. Upgrade",
+    ADD + "format = 0": "format",
+    ADD + "#" * (1 << 20): "too large for a contract",
+    ADD + 'reserved = "r6-r4"': "r6-r4 is not a general register",
     ADD + "input_mx = 5": "Try: input_max",
     ADD + 'operation = "sub"': "op twice",
     ADD + 'overlap = "r = c"': "no argument 'c'",
@@ -186,6 +190,13 @@ def test_a_bad_contract_is_refused_with_its_cause(tmp_path, contract):
     with pytest.raises(InputError, match=re.escape(BAD_CONTRACTS[contract])) as error:
         verify(*write(tmp_path, BY_POINTER, contract))
     assert "f.toml" in str(error.value)
+
+
+@pytest.mark.parametrize("contract", [None, CONTRACT])
+def test_hints_of_a_later_format_are_refused_under_any_contract(tmp_path, contract):
+    (tmp_path / "later.S").write_text("//: format = 2\n" + EXAMPLE.read_text())
+    with pytest.raises(InputError, match=r"later\.S has format 2.*Upgrade"):
+        verify(tmp_path / "later.S", contract)
 
 
 def test_files_in_the_wrong_role_are_refused():

@@ -172,7 +172,7 @@ def test_refusals_come_before_any_work(change, message):
 
 def test_progress_counts_cells_and_repeats_are_dropped():
     calls, names = [], ["strips", " Strips", "product scanning"]
-    compare_schedules(TARGET, None, "mul-wide", 8, names, QUICK, lambda *call: calls.append(call), bits=64)
+    compare_schedules(TARGET, None, "mul-wide", 8, names, QUICK, progress=lambda *call: calls.append(call), bits=64)
     assert calls == [(0, 2), (1, 2), (2, 2)]
 
 

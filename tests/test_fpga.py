@@ -99,6 +99,12 @@ def test_what_suits_only_code_is_refused(folder):
         bench(folder)
 
 
+@pytest.mark.parametrize("command", ["verify", "bench", "fpga -o"])
+def test_a_later_format_is_refused(folder, command):
+    (folder / "manifest.json").write_text('{"format": 2, "target": "fpga"}')
+    assert "has format 2, and this release reads up to 1" in refusal(folder, command, folder)
+
+
 def test_a_manifest_claims_no_file_outside_its_folder(folder):
     manifest = folder / "manifest.json"
     manifest.write_text(manifest.read_text().replace("ls_x25519_sender.v", "../precious.v"))

@@ -6,6 +6,7 @@ from itertools import islice
 
 import numpy as np
 import pytest
+from limbsmith.generator import write_leakage_report
 from limbsmith.verify import InputError, Unproved
 from limbsmith.verify.leakage import analyse, lockstep, lowering, simulate, skip_instructions
 from limbsmith.verify.leakage.lanes import LANES
@@ -77,7 +78,9 @@ def test_all_together_pass_each_test(folder, protocol, target):
 def test_random_coordinates_do_not_hide_the_swap_and_the_report_says_where(folder, tmp_path):
     report = tmp_path / "report.html"
     result = invoke(f"leakage {folder('x25519', 'coordinates')} --traces 1K --test Key,cpa -o {report}")
-    assert result.exit_code == 1 and "no evidence about a chip" in result.stdout and "CPA: fails" in result.stdout
+    assert (
+        result.exit_code == 1 and "no evidence about a chip" in result.stdout and "CPA: no key found" in result.stdout
+    )
     assert re.search(
         r"keys: leaks.*\n(  t =.*\n)*  t =.*ls_x25519_protected_ladder.S:\d+\): (sbfx|uadd8)", result.stdout
     )
@@ -162,6 +165,13 @@ def test_recorded_traces(recorded, name):
     assert invoke(f"leakage --traces {recorded}/traces.npy --classes {recorded}/halves.npy").exit_code == 0
 
 
+@full
+def test_the_name_of_a_file_stays_text_in_the_report(recorded):
+    traces = (recorded / "traces.npy").rename(recorded / "<b>&.npy")
+    write_leakage_report(analyse(traces), recorded / "report.html")
+    assert "<h1>Leakage of &lt;b&gt;&amp;.npy</h1>" in (recorded / "report.html").read_text()
+
+
 def test_an_attack_on_recorded_traces(folder, tmp_path):
     code, draw = folder("x25519", "coordinates"), np.random.default_rng(0)
     subject = subject_of(code)
@@ -171,12 +181,13 @@ def test_an_attack_on_recorded_traces(folder, tmp_path):
         scope, filled = Scope(subject, is_frozen, draw), np.resize(points, (3, LANES, 32))
         traces = np.concatenate([scope.record({"peer": in_lanes(each)}).T.copy() for each in filled])[:600]
         np.save(tmp_path / "traces", (traces + draw.normal(0, 8, traces.shape)).astype(np.int16))
-        evaluation = analyse(tmp_path / "traces.npy", points=tmp_path / "points.npy", folder=code)
+        evaluation = analyse(tmp_path / "traces.npy", peers=tmp_path / "points.npy", folder=code)
         assert evaluation.attack.succeeds == is_frozen
-    for peers, reason in ((points[:, ::-1], "is no public key"), (points[[0] * 600], "are the same")):
+    wrong = {"is no public key": points[:, ::-1], "are the same": points[[0] * 600], "should have 32": points / 2}
+    for reason, peers in wrong.items():
         np.save(tmp_path / "points", peers)
         with pytest.raises(InputError, match=reason):
-            analyse(tmp_path / "traces.npy", points=tmp_path / "points.npy", folder=code)
+            analyse(tmp_path / "traces.npy", peers=tmp_path / "points.npy", folder=code)
 
 
 @pytest.mark.parametrize(
@@ -194,9 +205,13 @@ def test_an_attack_on_recorded_traces(folder, tmp_path):
         ("--traces {}/dead.npy", "all traces are the same"),
         ("--traces {0}/traces.npy --classes {0}/three.npy", "the class 0 or 1"),
         ("--traces {0}/traces.npy --classes {0}/flat.npy", "for each of 2,000 traces"),
-        ("--traces {0}/traces.npy --points {0}/traces.npy", "needs the folder"),
+        ("--traces {0}/traces.npy --peers {0}/traces.npy", "needs the folder"),
         ("--traces {}/traces.npy --frozen", "--frozen does not go with recorded traces"),
         ("{} --traces 10", "out of range"),
+        ("{} --traces 0.5k", "500 traces are out of range"),
+        ("{} --traces 2e9", "2,000,000,000 traces are out of range"),
+        ("{} --traces 5.000", "is no count"),
+        ("{} --traces 1,5M", "is no count"),
         ("{} --traces 5000000M", "out of range"),
         ("{} --noise nan", "from 0 to 1,000"),
         ("{} --faults 0", "out of range"),

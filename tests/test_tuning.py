@@ -181,7 +181,7 @@ def test_any_permutation_gives_proved_code(plan, plan_text, tmp_path):
         (lambda text: "[" * 100_000, "is damaged"),
         (lambda text: text + " " * (16 << 20), "too large"),
         (lambda text: text.replace('"format": 1', '"format": 2'), "has format 2.*Upgrade"),
-        (lambda text: text.replace('"format": 1,', ""), "format: Field required"),
+        (lambda text: text.replace('"format": 1,', ""), 'it has no "format"'),
         (lambda text: text.replace('"target": "cortex-m4"', '"target": "neon"'), "for neon, not for cortex-m4"),
         (lambda text: text.replace("5 words", "\\u001b[2J"), "is damaged"),
         (lambda text: (ROOT / "generated" / TARGET / "manifest.json").read_text(), "is not a plan"),

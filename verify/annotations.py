@@ -17,9 +17,11 @@ from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 
+from .contract import FORMAT
 from .errors import Unproved
 from .expressions import ExpressionError, evaluate, parse, parse_number
 from .image import Image
+from .inputs import refuse_later
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,22 +106,27 @@ _CLAIM = re.compile(
 )
 _TAKES = re.compile(r"takes (?:(?:balanced )?bit (\w+) in (\w+)|(\w+)\[((?:2x)?[1-9]\d{0,2})\] at (\w+)(?: < (.+))?)")
 _GIVES = re.compile(r"gives (exact )?(\w+\[(?:2x)?\d+\]) at (\w+) (= .+)")
+_FORMAT = re.compile(r"\s*//:\s*format\s*=\s*([0-9]{0,9})", re.IGNORECASE)
 MAX_DEGREE = 16
 
 
 class Source:
     def __init__(self, path: Path) -> None:
+        """Raises `InputError` if its comments are of a later format, whose hints could mean something else."""
         self.name = path.name
         try:
             self.lines = path.read_text("utf-8-sig", "replace").split("\n")
         except OSError as error:
             raise Unproved(f"cannot read {path.name}: {error.strerror}") from None
+        self._formats = {i: found[1] for i, line in enumerate(self.lines) if (found := _FORMAT.match(line))}
+        for digits in filter(None, self._formats.values()):
+            refuse_later(int(digits), FORMAT, path)
 
     @property
     def contracts(self) -> list[str]:
         """TOML, with its lines where they are in the file. The second `format` starts the second, and so on."""
         lines = [line.strip()[3:].strip() if line.strip().startswith("//:") else "" for line in self.lines]
-        starts = [0, *[i for i, line in enumerate(lines) if re.match(r"format *=", line)][1:], len(lines)]
+        starts = [0, *[*self._formats][1:], len(lines)]
         return ["\n" * start + "\n".join(lines[start:end]) for start, end in pairwise(starts) if any(lines)]
 
     @property

@@ -9,13 +9,14 @@ from pathlib import Path
 
 from .annotations import Source
 from .architecture import Architecture
-from .contract import Contract, parse_contract, parse_toml
+from .contract import Contract, contract_text, parse_contract, parse_toml
 from .convention import Convention
 from .errors import InputError, Unproved
 from .fpga import holds_core, verify_core
 from .glue import ProgramWithGlue, assumed_of_c, unreservable
 from .handwritten import convention_from, in_words, read_functions
 from .image import Image
+from .inputs import MIB, Location, read_bytes
 from .manifest import MANIFEST, FunctionEntry, Manifest
 from .matching import Match, read_image
 from .portable.testing import judge_by_tests, judge_steps_by_tests
@@ -31,29 +32,32 @@ from .toolchain import BUILT_IN, Toolchain, build
 from .verdicts import Verdict, judge
 
 SELF_TEST = "selftest"
+MOST_ELF_BYTES = 512 * MIB
 PLATFORM_KEYS = ("target", "multiplier_base", "masks_interrupts")
 
 
 def verify(
-    path: str | PathLike[str],
-    contract: str | PathLike[str] | None = None,
-    elf: bytes | None = None,
+    path: Location,
+    contract: Location | None = None,
+    elf: bytes | Location | None = None,
     toolchain: Toolchain = BUILT_IN,
 ) -> list[Verdict]:
     """Prove every function or the FPGA core of a folder that limbsmith wrote, or the function of one assembly file.
 
     A file's contract is read from its comments, unless `contract` names a TOML file. The code is built with
-    `toolchain`. With `elf`, an image that was linked from the same files, its bytes are proved instead, and secrets
-    are followed through each function of the folder that it has. The others are `absent`.
+    `toolchain`. With `elf`, the path or content of an image that was linked from the same files, its bytes are proved
+    instead, and secrets are followed through each function of the folder that it has. The others are `absent`.
     Raises `InputError` if the folder, manifest, contract or image cannot be read, or the toolchain is missing.
     """
     path = Path(path)
+    if isinstance(elf, str | PathLike):
+        elf = read_bytes(elf, MOST_ELF_BYTES, "linked image")
     if path.is_file():
         return _verify_file(path, Path(contract) if contract else None, elf, toolchain)
     if contract and path.is_dir():
         raise InputError(f"a contract goes with one assembly file, and {path} is a folder")
     if not path.exists():
-        raise InputError(f"{path} does not exist")
+        raise InputError(f"{path} does not exist. Give a folder that limbsmith wrote, or a .S file")
     if holds_core(path):
         if elf is not None:
             raise InputError(f"{path} holds an FPGA core, which has no linked image. Leave out --elf")
@@ -79,13 +83,13 @@ def link(
 
 
 def _verify_file(path: Path, contract_file: Path | None, elf: bytes | None, toolchain: Toolchain) -> list[Verdict]:
-    if path.suffix in (".toml", ".json", ".h", ".c"):
+    if path.suffix in (".toml", ".json", ".h", ".c", ".v"):
         raise InputError(f"{path} is not assembly. Give a .S file, or a folder that limbsmith wrote")
     try:
         source = Source(path)
-        texts = [contract_file.read_text("utf-8-sig", "replace")] if contract_file else source.contracts
-    except (OSError, Unproved) as error:
-        raise InputError(f"cannot read {contract_file or path}: {getattr(error, 'strerror', error)}") from None
+    except Unproved as error:
+        raise InputError(error.reason) from None
+    texts = [contract_text(contract_file)] if contract_file else source.contracts
     if not texts:
         raise InputError(f"{path} holds no contract. Give one with --contract, or verify the folder")
     name = str(contract_file or f"the contract in {path}")

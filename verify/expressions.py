@@ -5,13 +5,21 @@ from __future__ import annotations
 import ast
 import re
 import unicodedata
+import warnings
 
 MAX_BITS = 4096
 MAX_LENGTH = 2000
+_GROUPED = re.compile(r"0[xX][0-9a-fA-F\s]+|[1-9][0-9]{0,2}(?:[\s,][0-9]{3}){5,}|[1-9][0-9]{15,}(?:\s+[0-9]+)+")
+"""Standards print long numbers in groups, or over several lines."""
 
 
 class ExpressionError(ValueError):
     """Text that is not an expression of the kind expected."""
+
+
+def mark_exponents(text: str) -> str:
+    """Put `^` before superscripts, which Unicode's normal form would turn into more digits of their base."""
+    return re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹]+", r"^\g<0>", text)
 
 
 def parse(text: str) -> ast.expr:
@@ -19,17 +27,18 @@ def parse(text: str) -> ast.expr:
     if len(text) > MAX_LENGTH:
         raise ExpressionError(f"the expression is longer than {MAX_LENGTH} characters")
     # Formulas pasted from a paper come with superscripts, and with typographic signs.
-    plain = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹]+", r"^\g<0>", text)
-    plain = unicodedata.normalize("NFKC", plain).translate(
+    plain = unicodedata.normalize("NFKC", mark_exponents(text)).translate(
         str.maketrans("\u2212\u2013\u00d7\u00b7{}", "--**()", "\ufeff")
     )
-    if re.fullmatch(r"\s*0[xX][0-9a-fA-F\s]+", plain):
-        # Standards print long hexadecimal numbers in groups.
-        plain = "".join(plain.split())
+    if _GROUPED.fullmatch(plain.strip()):
+        plain = re.sub(r"[\s,]", "", plain)
+    # Python would take the rest for a comment, and drop it.
+    plain = plain.replace("#", "?")
     try:
-        return ast.parse(" ".join(plain.replace("^", "**").split()), mode="eval").body
+        with warnings.catch_warnings(action="error"):
+            return ast.parse(" ".join(plain.replace("^", "**").split()), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        raise ExpressionError(f"cannot read {text!r} as an arithmetic expression") from None
+        raise ExpressionError(f"cannot read {text[:80]!r} as an arithmetic expression") from None
 
 
 def evaluate(tree: ast.expr) -> int:
@@ -42,7 +51,7 @@ def evaluate(tree: ast.expr) -> int:
         case ast.BinOp(left=left, op=op, right=right):
             result = _combine(op, evaluate(left), evaluate(right))
         case _:
-            raise ExpressionError(f"{ast.unparse(tree)} is not an integer")
+            raise ExpressionError(f"{ast.unparse(tree)[:80]} is not an integer")
     if result.bit_length() > MAX_BITS:
         raise ExpressionError(f"the number has more than {MAX_BITS} bits")
     return result

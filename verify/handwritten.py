@@ -14,7 +14,20 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator
 
 from .architecture import Architecture
-from .contract import Big, Contract, LimbBits, LimbMax, LimbMin, Name, Prime, Registers, limbs_of, parse_toml, validated
+from .contract import (
+    Big,
+    Contract,
+    LimbBits,
+    LimbMax,
+    LimbMin,
+    Name,
+    Prime,
+    Registers,
+    Unquoted,
+    limbs_of,
+    parse_toml,
+    validated,
+)
 from .convention import Convention
 from .errors import InputError
 from .expressions import describe_number
@@ -56,7 +69,7 @@ class Call(BaseModel):
     arguments: dict[Name, Registers] = {}
     clobbers: Registers = ()
     overlap: Annotated[list[list[str]] | None, BeforeValidator(_overlap)] = None
-    byte_alignment: Literal[1, 2, 4] = 1
+    byte_alignment: Annotated[Literal[1, 2, 4], Unquoted] = 1
 
 
 class _Basis(BaseModel):

@@ -9,9 +9,11 @@ from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from .contract import Big, Extension, LimbBits, LimbMax, Registers, Shape, Symbol, explain
 from .errors import InputError
+from .inputs import MIB, Location, read_text, refuse_later_json
 from .statement import Statement
 
 MANIFEST = "manifest.json"
+FORMAT, MOST_BYTES = 1, 16 * MIB
 MOST_STEPS = 10_000
 FileName = Annotated[str, Field(pattern=r"^[A-Za-z_]\w*\.[Sch]$")]
 _EXTRAS = (
@@ -88,16 +90,23 @@ class Totals(BaseModel):
     """The deepest of them."""
 
 
+def manifest_text(folder: Path) -> str:
+    try:
+        return read_text(folder / MANIFEST, MOST_BYTES, "manifest")
+    except InputError as error:
+        raise InputError(f"{error}. Give a folder that limbsmith wrote") from None
+
+
 class Stored(BaseModel):
     """A manifest of either kind: for code, or for an FPGA core."""
 
     @classmethod
-    def read(cls, folder: Path) -> Self:
-        path = folder / MANIFEST
+    def read(cls, folder: Location) -> Self:
+        """Raises `InputError` if the folder has no manifest, a damaged one, or one of a later format."""
+        path, text = Path(folder, MANIFEST), manifest_text(Path(folder))
+        refuse_later_json(text, FORMAT, path)
         try:
-            return cls.model_validate_json(path.read_text("utf-8-sig", "replace"))
-        except OSError as error:
-            raise InputError(f"cannot read {path}: {error.strerror}. Give a folder that limbsmith wrote") from None
+            return cls.model_validate_json(text)
         except ValidationError as error:
             raise InputError(
                 f"{path} is damaged: {explain(error)}. Restore it, or generate into an empty folder"
@@ -108,6 +117,8 @@ class Stored(BaseModel):
 
 
 class Manifest(Stored):
+    """What a folder of code holds. `Manifest.read(folder)` gives it."""
+
     format: Literal[1]
     generator: str
     command: str

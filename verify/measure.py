@@ -32,6 +32,8 @@ TRIALS = 12
 
 @dataclass(frozen=True)
 class Figures:
+    """The modelled cycles of one function, and its flash and stack in bytes."""
+
     symbol: str
     cycles: int
     flash: int

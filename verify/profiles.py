@@ -25,6 +25,8 @@ class OperationCycles:
 
 @dataclass(frozen=True)
 class CycleProfile:
+    """Where the cycles of one function go."""
+
     symbol: str
     cycles: int
     """As `bench` gives them. The classes add up to this, and so do the operations."""

@@ -22,6 +22,8 @@ _FOR_ALL = (
 
 @dataclass
 class Verdict:
+    """What is known of one function, or of an FPGA core."""
+
     symbol: str
     status: Literal["proved", "tested", "refuted", "unknown", "absent"]
     reason: str = ""

@@ -6,6 +6,7 @@ import _thread
 import signal
 import sys
 import time
+from io import TextIOWrapper
 from typing import NoReturn
 
 FAILED, REFUSED = 1, 2
@@ -15,6 +16,9 @@ PATIENCE = 0.5
 
 def main() -> None:
     interrupt = _Interrupt()
+    # A folder's name may have letters that the output's encoding lacks.
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         from .app import app
 

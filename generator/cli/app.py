@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
+from functools import wraps
 from importlib.metadata import version
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,7 +14,12 @@ import typer
 from . import bench, explore, fpga, generate, leakage, listing, tune, verify
 from .console import guarded
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 COMMANDS: list[Callable[..., None]] = [
     generate.library,
     generate.kernel,
@@ -24,8 +32,25 @@ COMMANDS: list[Callable[..., None]] = [
     leakage.leakage,
     listing.list,
 ]
+
+
+def _with_home(command: Callable[..., None]) -> Callable[..., None]:
+    """A shell leaves the `~` of `--output=~/out` as it is, and a folder of that name is a trap for `rm`."""
+
+    def expanded(value: object) -> object:
+        if isinstance(value, list):
+            return [*map(expanded, value)]
+        return Path(os.path.expanduser(value)) if isinstance(value, Path) else value
+
+    @wraps(command)
+    def run(**values: object) -> None:
+        command(**{name: expanded(value) for name, value in values.items()})
+
+    return run
+
+
 for command in COMMANDS:
-    app.command()(guarded(command))
+    app.command()(guarded(_with_home(command)))
 
 
 def _show_version(wanted: bool) -> None:

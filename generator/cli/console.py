@@ -40,6 +40,9 @@ def guarded(command: Callable[Arguments, None]) -> Callable[Arguments, None]:
             command(*args, **kwargs)
         except (RequestError, InputError) as error:
             stop(f"limbsmith: {error}", REFUSED)
+        except BrokenPipeError:
+            # The reader has had enough, as `head` has. Typer then ends quietly.
+            raise
         except OSError as error:
             stop(f"limbsmith: {error.filename or 'cannot go on'}: {error.strerror}", REFUSED)
         except ProofError as error:

@@ -23,7 +23,7 @@ PAPER_COLUMNS = ("paper_loads", "paper_stores")
 
 Budgets = Annotated[
     list[str] | None,
-    typer.Option(help="The budgets: one, a range such as 8..14, or a list such as 16,24,32. Default: all."),
+    typer.Option(help="The budgets: one, a range such as 8..14, or a list such as 8,10,14. Default: the largest."),
 ]
 Schedules = Annotated[
     list[str] | None,
@@ -58,10 +58,9 @@ def explore(
         raise RequestError("--json and --csv both go to standard output. Give one of the two")
     check_destinations(output, svg)
     budgets = ",".join(registers) if registers else None
+    how = replace(how, effort=effort, optimize=optimize)
     with progress_bar("Exploring") as progress:
-        comparison = compare_schedules(
-            target, prime, op, budgets, schedule or (), replace(how, effort=effort, optimize=optimize), progress, bits
-        )
+        comparison = compare_schedules(target, prime, op, budgets, schedule or (), how, bits=bits, progress=progress)
     written = comparison.write(output, svg) if output or svg else []
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if as_json or as_csv:

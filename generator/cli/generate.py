@@ -36,7 +36,7 @@ def library(
     as_json: AsJson = False,
 ) -> None:
     """Generate and prove protocols with their C runtime, ready to compile."""
-    _deliver(lambda progress: api.library(target, protocol, how, progress), how, output, check, as_json)
+    _deliver(lambda show: api.library(target, protocol, how, progress=show), how, output, check, as_json)
 
 
 @options.takes_options("comb", "wnaf", "protect", "countermeasure")
@@ -52,7 +52,7 @@ def kernel(
     as_json: AsJson = False,
 ) -> None:
     """Generate and prove field operations, one assembly file each."""
-    _deliver(lambda progress: api.kernel(target, prime, op, how, progress, bits=bits), how, output, check, as_json)
+    _deliver(lambda show: api.kernel(target, prime, op, how, bits=bits, progress=show), how, output, check, as_json)
 
 
 @options.takes_options("extension")
@@ -66,7 +66,7 @@ def dropin(
     as_json: AsJson = False,
 ) -> None:
     """Generate and prove assembly under another library's symbols, to link in place of its own."""
-    _deliver(lambda progress: dropins.dropin(host, target, how, progress), how, output, check, as_json)
+    _deliver(lambda show: dropins.dropin(host, target, how, progress=show), how, output, check, as_json)
 
 
 def _deliver(generate: Callable[[Progress], Generated], how: Options, folder: Path, check: bool, as_json: bool) -> None:

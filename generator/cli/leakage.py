@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
-from dataclasses import asdict
+import signal
+import sys
+from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,14 +14,17 @@ import typer
 from typer import Option
 
 from ..errors import RequestError
-from ..options import split_list
+from ..sizes import plain
 from . import FAILED
-from .console import AsJson, print_json, progress_bar
+from .console import AsJson, progress_bar
 
 if TYPE_CHECKING:
     from ...verify.leakage import Campaign, Evaluation
 
 _TRACES = "How many traces to simulate for each test, such as 5000 (the default) or 10M. Or a file of recorded ones."
+_COUNT = re.compile(
+    r"(?P<number>(?:[0-9]{1,12}|[0-9]{1,3}(?:[ ,_][0-9]{3}){1,3})(?:\.[0-9]{1,6})?(?:e[0-9])?) ?(?P<unit>[km]?)"
+)
 _UNITS = {"": 1, "k": 10**3, "m": 10**6}
 
 
@@ -28,11 +34,11 @@ def leakage(
     traces: Annotated[str | None, Option(metavar="COUNT|FILE.npy", help=_TRACES)] = None,
     test: Annotated[list[str] | None, Option(help="Only these of point, key and cpa.")] = None,
     frozen: Annotated[bool, Option("--frozen", help="The generator gives only zeros. The tests should fail.")] = False,
-    noise: Annotated[float | None, Option(help="Its standard deviation, in bits. Default: 16.")] = None,
+    noise: Annotated[float | None, Option(help="The standard deviation of the noise, in bits. Default: 16.")] = None,
     seed: Annotated[int | None, Option(help="For the inputs, the generator, the noise and the faults.")] = None,
-    classes: Annotated[Path | None, Option(help="0 or 1 for each recorded trace. Default: they alternate.")] = None,
-    points: Annotated[Path | None, Option(help="The peer of each recorded trace, for a CPA on the test key.")] = None,
-    faults: Annotated[int | None, Option(help="Instead, skip one instruction of signing so many times.")] = None,
+    classes: Annotated[Path | None, Option(help="A .npy of 0 or 1 for each trace. Default: they alternate.")] = None,
+    peers: Annotated[Path | None, Option(help="A .npy of each trace's peer, for a CPA on the test key.")] = None,
+    faults: Annotated[int | None, Option(help="Instead, sign so many times with one instruction skipped.")] = None,
     output: Annotated[Path | None, Option("--output", "-o", help="Write a report with charts to this .html.")] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -40,43 +46,52 @@ def leakage(
     # They need Numba and Matplotlib, which take long to import.
     from ...verify import leakage as lab
     from .. import leakage_report
-    from ..explore.files import check_destinations, write_all
 
     count, simulating = _count(traces), {"test": test, "frozen": frozen or None, "noise": noise}
     if faults is not None:
-        _refuse("--faults", **simulating, traces=traces, classes=classes, points=points, output=output)
+        _refuse("--faults", **simulating, traces=traces, classes=classes, peers=peers, output=output)
         with progress_bar("Signing") as progress:
             campaign = lab.skip_instructions(
                 _needed(folder), function, positions=faults, seed=seed or 0, progress=progress
             )
         _report_faults(campaign, as_json)
         return
-    if output and output.suffix.lower() not in (".html", ".htm"):
-        raise RequestError(f"cannot tell what to write to {output}. Use -o report.html")
-    check_destinations(output, None)
-    if traces and count is None:
-        _refuse("recorded traces", **simulating, seed=seed, function=None if points else function)
-        evaluation = lab.analyse(traces, classes, points=points, folder=folder, function=function)
+    if output:
+        leakage_report.check_destination(output)
+    if traces is not None and count is None:
+        _refuse("recorded traces", **simulating, seed=seed, function=None if peers else function)
+        evaluation = lab.analyse(os.path.expanduser(traces), classes, peers=peers, folder=folder, function=function)
     else:
-        _refuse("simulated traces", classes=classes, points=points)
-        settings: dict[str, Any] = {"traces": count, "noise": noise, "seed": seed, "tests": split_list(test or ())}
+        _refuse("simulated traces", classes=classes, peers=peers)
+        settings: dict[str, Any] = {"traces": count, "noise": noise, "seed": seed, "tests": test}
         with progress_bar("Simulating") as progress:
             given = {name: value for name, value in settings.items() if value is not None}
             evaluation = lab.simulate(_needed(folder), function, frozen=frozen, progress=progress, **given)
     if output:
-        write_all({output: leakage_report.html(evaluation)}, output)
+        leakage_report.write_leakage_report(evaluation, output)
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
     if as_json:
-        print_json(_as_data(evaluation))
+        print(evaluation.to_json(), end="")
     else:
         _print(evaluation)
+    if output:
+        print(f"Wrote {output}.", file=sys.stderr)
     if not evaluation.passed:
         raise typer.Exit(FAILED)
 
 
 def _count(typed: str | None) -> int | None:
     """None for the name of a file."""
-    match = re.fullmatch(r"([0-9]{1,12})([km]?)", re.sub(r"[\s,_]", "", typed or "").lower())
-    return int(match[1]) * _UNITS[match[2]] if match else None
+    if typed is None:
+        return None
+    if match := _COUNT.fullmatch(plain(typed)):
+        count = Fraction(re.sub("[ ,_]", "", match["number"])) * _UNITS[match["unit"]]
+        # With no unit, 5.000 is more likely 5,000 than 5.
+        if match["unit"] or "e" in match["number"] or "." not in match["number"]:
+            return int(count)
+    if not (os.path.exists(typed) or typed.lower().endswith(".npy")):
+        raise RequestError(f"--traces {typed[:80]!r} is no count, such as 5000 or 10M, and no file of traces")
+    return None
 
 
 def _needed(folder: Path | None) -> Path:
@@ -88,17 +103,6 @@ def _needed(folder: Path | None) -> Path:
 def _refuse(mode: str, **options: object) -> None:
     if given := [name for name, value in options.items() if value is not None]:
         raise RequestError(f"--{given[0]} does not go with {mode}. Leave it out")
-
-
-def _as_data(evaluation: Evaluation) -> dict[str, object]:
-    data = {**vars(evaluation), "passed": evaluation.passed}
-    data["tests"] = [
-        {**vars(each), "t": each.t.round(2).tolist(), "largest": each.largest, "leaks": [*map(asdict, each.leaks)]}
-        for each in evaluation.tests
-    ]
-    if attack := evaluation.attack:
-        data["attack"] = {**vars(attack), "correlations": attack.correlations.tolist(), "succeeds": attack.succeeds}
-    return data
 
 
 def _print(evaluation: Evaluation) -> None:
@@ -114,14 +118,14 @@ def _print(evaluation: Evaluation) -> None:
             print(f"  and {more:,} more, which --json lists")
     if evaluation.attack:
         print(describe_attack(evaluation.attack))
-    if evaluation.is_simulated:
+    if evaluation.simulated:
         print(CAVEAT)
 
 
 def _report_faults(campaign: Campaign, as_json: bool) -> None:
     inside = sum(each.in_multiplication for each in campaign.released)
     if as_json:
-        print_json(asdict(campaign))
+        print(campaign.to_json(), end="")
     else:
         print(
             f"{campaign.function}, in an emulator: {campaign.positions:,} instructions skipped in turn, of which "
@@ -131,5 +135,5 @@ def _report_faults(campaign: Campaign, as_json: bool) -> None:
         )
         for each in campaign.released[:10]:
             print(f"  {each.where}: {each.instruction}")
-    if campaign.released:
+    if not campaign.passed:
         raise typer.Exit(FAILED)

@@ -23,7 +23,7 @@ Folder = Annotated[Path, Option("--output", "-o", help="The folder to write to."
 Prime = Annotated[str | None, Option(help='The prime: an expression such as "2^255-19", or a name such as p256.')]
 Bits = Annotated[int | None, Option(help="The size of the operands of mul-wide and sqr-wide.")]
 Extension = Annotated[int | None, Option(help="2 for GF(p^2), where i^2 = -1. The prime has to be 3 mod 4.")]
-Variant = Annotated[list[str] | None, Option(help="Pin the algebra of products, such as schoolbook or karatsuba-2.")]
+Variant = Annotated[list[str] | None, Option(help="Pin the algebra, such as schoolbook, karatsuba-2 or divsteps.")]
 Reduction = Annotated[str | None, Option(help=f"Instead of the generator's choice: {', '.join(REDUCTIONS)}.")]
 Registers = Annotated[int | None, Option(help="How many general registers the code may use. Default: all.")]
 Reserve = Annotated[list[str] | None, Option(help="Registers that are never touched, such as r9 or r7,r9.")]

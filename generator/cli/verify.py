@@ -24,7 +24,7 @@ def verify(
 ) -> None:
     """Prove the files as they are now, or your own build of them."""
     tools = verifier.Toolchain(toolchain, include or (), define or ())
-    verdicts = verifier.verify(path, contract, elf.read_bytes() if elf else None, tools)
+    verdicts = verifier.verify(path, contract, elf, tools)
     if as_json:
         print_json([asdict(each) for each in verdicts])
     else:

@@ -8,15 +8,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ...verify import InputError
+from ...verify.contract import contract_text
 from ...verify.handwritten import read_functions
 from ...verify.registry import architecture_of
 from ...verify.tested import TESTED_OPS
 from .. import layouts, render
 from ..api import check_reservable
 from ..curves.signatures import ED25519
-from ..errors import RequestError, choose
-from ..files import read_limited, recorded_name
+from ..errors import RequestError, as_request, choose
+from ..files import recorded_name
 from ..fitting import Draft, Generated, fit
 from ..options import Options, Setup
 from ..protocols import PROTOCOLS, is_protected, library_functions, library_header, settle_countermeasures
@@ -25,8 +25,6 @@ from ..search.driver import Progress
 from ..targets import TARGETS, Machine
 from .hosts import HOSTS, Host, Part, contract_named
 from .seam import Keys, seam_functions
-
-MAX_CONTRACT_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -68,6 +66,7 @@ def dropin(
     host: str | os.PathLike[str],
     target: str | None = None,
     options: Options | None = None,
+    *,
     progress: Progress | None = None,
 ) -> Generated:
     """Generate assembly under another library's symbols and conventions, with any C shim and a README.
@@ -103,11 +102,9 @@ def _by_name(typed: str) -> _Request:
 
 
 def _from_file(path: Path) -> _Request:
-    text, name = read_limited(path, MAX_CONTRACT_BYTES, "contract").decode("utf-8-sig", "replace"), recorded_name(path)
-    try:
-        listed = read_functions(text, name)
-    except InputError as error:
-        raise RequestError(str(error)) from None
+    name = recorded_name(path)
+    with as_request():
+        listed = read_functions(contract_text(os.path.expanduser(path)), name)
     if any("symbol" not in keys for keys in listed):
         raise RequestError(f"{name} names no function. Give a symbol, or a table [functions.SYMBOL] for each")
     stem, symbols = re.sub(r"[^A-Za-z0-9_]", "_", path.stem)[:40], [str(keys["symbol"]) for keys in listed]

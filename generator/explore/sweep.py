@@ -34,8 +34,9 @@ def compare_schedules(
     registers: Budgets = None,
     schedules: Sequence[ScheduleRequest] = (),
     options: Options | None = None,
-    progress: Progress | None = None,
+    *,
     bits: int | None = None,
+    progress: Progress | None = None,
 ) -> Comparison:
     """Generate, prove and measure one operation for each schedule and each register budget.
 

@@ -16,7 +16,7 @@ MIN_BITS, MAX_BITS = 61, 1024
 
 def parse_prime(text: str) -> int:
     """The prime that a name or an expression stands for. Raises `RequestError` unless limbsmith can work with it."""
-    typed = text.strip().lstrip("\ufeff")
+    typed = re.sub(r"^[pP]\s*=", "", text.strip().lstrip("\ufeff")).strip()
     if named := named_prime(typed):
         return named
     try:
@@ -25,7 +25,9 @@ def parse_prime(text: str) -> int:
         nearest = "".join(f" Did you mean {each}?" for each in get_close_matches(typed.lower()[:40], NAMED_PRIMES, n=1))
         if re.fullmatch(r"[0-9a-fA-F\s]{16,}", typed):
             nearest = " A hexadecimal number starts with 0x."
-        ways = f'an expression such as "2^255-19" of {MIN_BITS} to {MAX_BITS} bits, or a name such as p256'
+        ways = (
+            f'an expression such as "2^255-19" of {MIN_BITS} to {MAX_BITS} bits, or a name from limbsmith list primes'
+        )
         raise RequestError(f"cannot use that prime: {error}.{nearest} Give {ways}") from None
     if prime < 0 or not MIN_BITS <= prime.bit_length() <= MAX_BITS:
         size = "is negative" if prime < 0 else f"has {prime.bit_length()} bits"

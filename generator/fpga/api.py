@@ -101,10 +101,8 @@ def fpga_core(
 
 def _checked_cores(cores: int) -> int:
     if not 1 <= cores <= MOST_CORES:
-        nearest = min(max(cores, 1), MOST_CORES)
-        raise RequestError(
-            f"--cores takes 1 to {MOST_CORES}, as one divider keeps up with no more. Try --cores {nearest}"
-        )
+        cause, nearest = ", as they share one divider" * (cores > 1), min(max(cores, 1), MOST_CORES)
+        raise RequestError(f"--cores takes 1 to {MOST_CORES}{cause}. Try --cores {nearest}")
     return cores
 
 

@@ -31,6 +31,8 @@ BLINDING = (
 
 @dataclass(frozen=True)
 class CoreFigures(Timing):
+    """The modelled cycles of a core, whose top module is `symbol`."""
+
     symbol: str
 
 

@@ -7,7 +7,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from ..manifest import MANIFEST, Stored
+from ..errors import InputError
+from ..manifest import Stored, manifest_text
 
 TARGET = "fpga"
 MOST_CORES, MOST_BLINDING_BITS = 32, 256
@@ -19,6 +20,8 @@ class _Target(BaseModel):
 
 
 class CoreManifest(Stored):
+    """What the folder of an FPGA core holds. `CoreManifest.read(folder)` gives it."""
+
     format: Literal[1]
     generator: str
     command: str
@@ -54,6 +57,6 @@ class CoreManifest(Stored):
 def holds_core(folder: Path) -> bool:
     """Whether a folder's manifest is that of an FPGA core. Reading it as any other reports what is wrong with it."""
     try:
-        return _Target.model_validate_json((folder / MANIFEST).read_text("utf-8-sig", "replace")).target == TARGET
-    except (OSError, ValidationError):
+        return _Target.model_validate_json(manifest_text(folder)).target == TARGET
+    except (InputError, ValidationError):
         return False

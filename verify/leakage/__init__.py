@@ -4,7 +4,7 @@ It needs Numba, which takes long to import, so `limbsmith.verify` does not impor
 """
 
 from .evaluation import Evaluation, analyse, simulate
-from .faults import Campaign, skip_instructions
+from .faults import Campaign, Fault, skip_instructions
 from .statistics import Attack, Leak, TTest
 
-__all__ = ["Attack", "Campaign", "Evaluation", "Leak", "TTest", "analyse", "simulate", "skip_instructions"]
+__all__ = ["Attack", "Campaign", "Evaluation", "Fault", "Leak", "TTest", "analyse", "simulate", "skip_instructions"]

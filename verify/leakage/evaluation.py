@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import islice
 from math import isfinite
-from os import PathLike
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
+from ..inputs import Location
 from .core import add_moments
 from .lanes import LANES
 from .lockstep import Words, in_lanes
@@ -32,24 +33,35 @@ RANGE = 1e50
 CHUNK = 1 << 22
 """How many recorded samples are in memory at a time."""
 Progress = Callable[[int, int], None]
-Location = str | PathLike[str]
 
 
 @dataclass(frozen=True)
 class Evaluation:
+    """What `simulate` or `analyse` has found."""
+
     source: str
     """The function, or the file of traces."""
-    is_simulated: bool
+    simulated: bool
     samples: int
     tests: list[TTest]
     attack: Attack | None
     countermeasures: Sequence[str] = ()
-    is_frozen: bool = False
+    frozen: bool = False
     noise: float = 0
 
     @property
     def passed(self) -> bool:
         return not any(each.leaks for each in self.tests) and not (self.attack and self.attack.succeeds)
+
+    def to_json(self) -> str:
+        data = {"format": 1, **vars(self), "passed": self.passed}
+        data["tests"] = [
+            {**vars(each), "t": each.t.round(2).tolist(), "largest": each.largest, "leaks": [*map(asdict, each.leaks)]}
+            for each in self.tests
+        ]
+        if attack := self.attack:
+            data["attack"] = {**vars(attack), "correlations": attack.correlations.tolist(), "succeeds": attack.succeeds}
+        return json.dumps(data, indent=2) + "\n"
 
 
 def simulate(
@@ -88,7 +100,8 @@ def simulate(
 
 
 def _chosen(typed: Sequence[str], subject: Subject) -> list[str]:
-    suited, names = TESTS if subject.peer else ["key"], {each.strip().lower() for each in typed}
+    suited = TESTS if subject.peer else ["key"]
+    names = {*(typed if isinstance(typed, str) else " ".join(typed)).lower().replace(",", " ").split()}
     if unsuited := sorted(names - {*suited}):
         raise InputError(f"{subject.entry.symbol} has no test {unsuited[0][:40]!r}. Choose from: {', '.join(suited)}")
     return [each for each in suited if each in names or not names]
@@ -141,13 +154,13 @@ def analyse(
     traces: Location,
     classes: Location | None = None,
     *,
-    points: Location | None = None,
+    peers: Location | None = None,
     folder: Location | None = None,
     function: str | None = None,
 ) -> Evaluation:
     """A t-test on a .npy file with a row for each trace. `classes` has 0 or 1 for each, or else they alternate.
 
-    With `points`, which has the bytes of each trace's peer, it is a CPA on a `function` of `folder` instead.
+    With `peers`, which has the bytes of each trace's peer, it is a CPA on a `function` of `folder` instead.
     Raises `InputError` for files that cannot be read or do not fit together.
     """
     recorded = _loaded(traces, 2, "a row of numbers for each trace")
@@ -156,19 +169,21 @@ def analyse(
             f"{traces} has {len(recorded):,} traces of {recorded.shape[1]:,} samples. Give {FEWEST_TRACES} rows or "
             f"more, of at most {MOST_RECORDED_SAMPLES:,} samples each"
         )
-    if points is None:
+    if peers is None:
         return Evaluation(Path(traces).name, False, recorded.shape[1], [_recorded_test(recorded, classes)], None)
     if folder is None or classes is not None:
-        raise InputError("an attack on recorded traces needs the folder whose code made them, and takes no classes")
+        raise InputError("an attack with --peers needs the folder whose code made the traces, and takes no --classes")
     subject = Subject.read(Path(folder), function, EXCHANGES, "protected key exchange")
-    return Evaluation(Path(traces).name, False, recorded.shape[1], [], _recorded_attack(recorded, points, subject))
+    return Evaluation(Path(traces).name, False, recorded.shape[1], [], _recorded_attack(recorded, peers, subject))
 
 
 def _loaded(path: Location, dimensions: int, content: str, rows: int | None = None) -> NDArray[Any]:
     try:
         array = np.lib.format.open_memmap(path, mode="r")
     except (OSError, ValueError, SyntaxError, TokenError) as error:
-        cause = getattr(error, "strerror", None) or "it is no array of numbers as numpy.save writes it"
+        cause = (
+            getattr(error, "strerror", None) or "it is no array of numbers as numpy.save writes it. Save it with that"
+        )
         raise InputError(f"cannot read {path}: {cause}") from None
     if array.ndim != dimensions or array.dtype.kind not in "biuf" or rows not in (None, len(array)):
         raise InputError(f"{path} has the shape {array.shape} and the type {array.dtype}, and should have {content}")
@@ -203,7 +218,7 @@ def _recorded_attack(recorded: NDArray[Any], path: Location, subject: Subject) -
     points = _loaded(
         path, 2, wanted := f"{subject.peer.size} bytes for each of {len(recorded):,} traces", len(recorded)
     )
-    if points.shape[1] != subject.peer.size or points.min() < 0 or points.max() > 255:
+    if points.shape[1] != subject.peer.size or not np.isin(points, range(256)).all():
         raise InputError(f"{path} should have {wanted}")
     if (row := next((i for i, each in enumerate(points) if not subject.takes(bytes(each.astype(np.uint8)))), -1)) >= 0:
         raise InputError(f"row {row} of {path} is no public key. Each peer has to be a point of the curve")

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import random
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import pairwise
 from pathlib import Path
 from typing import Literal
@@ -14,10 +15,11 @@ from unicorn import arm_const
 
 from ..architecture import RETURN
 from ..errors import InputError, Unproved
+from ..inputs import Location
 from ..tested import TESTED_OPS
 from ..tested.generator import pool
 from ..thumb2.emulator import Emulator
-from .evaluation import Location, Progress
+from .evaluation import Progress
 from .subject import Subject
 
 SIGNING = [op for op in TESTED_OPS if op.endswith("-sign-protected")]
@@ -30,6 +32,8 @@ Result = Literal["right", "refused", "crashed", "released"]
 
 @dataclass(frozen=True)
 class Fault:
+    """An instruction that was skipped."""
+
     where: str
     instruction: str
     in_multiplication: bool
@@ -37,6 +41,8 @@ class Fault:
 
 @dataclass(frozen=True)
 class Campaign:
+    """What `skip_instructions` has found."""
+
     function: str
     positions: int
     in_multiplication: int
@@ -47,6 +53,13 @@ class Campaign:
     """A fault of the processor, a run that never ends, or one that breaks the rules of a call."""
     released: list[Fault]
     """Those after which the output was wrong, unless it was zeros and the call did not return 0."""
+
+    @property
+    def passed(self) -> bool:
+        return not self.released
+
+    def to_json(self) -> str:
+        return json.dumps({"format": 1, **asdict(self), "passed": self.passed}, indent=2) + "\n"
 
 
 class _Glitched(Emulator):

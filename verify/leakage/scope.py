@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from itertools import compress
 
 import numpy as np
 
@@ -86,10 +85,32 @@ class Scope:
         return Reference(self._subject.architecture, self._subject.image, self._subject.window)
 
 
-def _likeness(first: Floats, second: Floats) -> Floats:
-    """The size of each centred sample's correlation. It is 1 for a sample that does not depend on the point."""
-    found: Floats = (np.abs((first * second).sum(-1)) + 1) / np.sqrt((first**2).sum(-1) * (second**2).sum(-1) + 1)
-    return found
+class _Guess:
+    """What a key gives on one batch of points, by sample and lane, less each sample's mean."""
+
+    def __init__(self, key: Words, samples: Samples) -> None:
+        self.key = key
+        self.centred: Floats = samples - samples.mean(1, keepdims=True)
+        self.power: Floats = (self.centred**2).sum(1)
+
+    def likeness(self, own: slice, other: _Guess, theirs: slice | int) -> Floats:
+        """The size of each sample's correlation with the other's. It is 1 where one does not depend on the point."""
+        covariance = (self.centred[own] * other.centred[theirs]).sum(-1)
+        found: Floats = (np.abs(covariance) + 1) / np.sqrt(self.power[own] * other.power[theirs] + 1)
+        return found
+
+
+def _telling_sample(right: _Guess, wrong: Sequence[_Guess]) -> int:
+    """The sample that tells the most guesses from the right one, and of those the one that varies most."""
+    told_apart = np.sum([right.likeness(slice(None), each, slice(None)) < MOST_LIKENESS for each in wrong], axis=0)
+    return int(np.lexsort((right.power, told_apart))[-1])
+
+
+def _is_rival(right: _Guess, guess: _Guess, sample: int) -> bool:
+    """A key that only exchanges two values predicts a neighbouring sample of the right one, and would tie with it."""
+    near = slice(max(0, sample - REACH), sample + REACH)
+    varies = right.power[near] > 0
+    return bool(varies[sample - near.start] and right.likeness(near, guess, sample)[varies].max() < MOST_LIKENESS)
 
 
 class Attacker:
@@ -98,29 +119,22 @@ class Attacker:
     def __init__(self, subject: Subject, points: Words) -> None:
         """It chooses the guesses and the sample by one batch of points."""
         self._scope, self._name = Scope(subject, True, np.random.default_rng(0)), subject.key.name
-        true = self._scope.fixed(self._name)
-        others = self._scope.random_words(len(true))[:, : GUESSES - 1].T
-        keys = [true, *(np.repeat(each[:, None], LANES, axis=1) for each in others)]
-        right, *wrong = [self._centred({self._name: key, "peer": points}) for key in keys]
-        told_apart = np.array([_likeness(right, each) for each in wrong]) < MOST_LIKENESS
-        self.sample = int(np.lexsort(((right**2).sum(1), told_apart.sum(0)))[-1])
-        near = right[max(0, self.sample - REACH) : self.sample + REACH]
-        # A key that only exchanges two values predicts a neighbouring sample of the true one, and so would tie with it.
-        is_rival = [
-            _likeness(near, each[self.sample]).max(initial=0, where=near.any(1)) < MOST_LIKENESS for each in wrong
-        ]
-        chosen = compress(zip(keys[1:], wrong), told_apart[:, self.sample] & is_rival)
+        right, *wrong = [_Guess(key, self._record(key, points)) for key in self._candidates()]
+        self.sample = _telling_sample(right, wrong)
         # Keys that give this sample the same values are one guess.
-        rivals = {run[self.sample].tobytes(): key for key, run in chosen}
-        self._keys = [true, *rivals.values()]
+        rivals = {each.centred[self.sample].tobytes(): each for each in wrong if _is_rival(right, each, self.sample)}
+        self._keys = [each.key for each in (right, *rivals.values())]
         self.guesses, self.target = len(self._keys), ": ".join(self._scope.place(self.sample))
 
-    def _centred(self, changed: Mapping[str, Words]) -> Floats:
-        samples = self._scope.record(changed)
-        centred: Floats = samples - samples.mean(1, keepdims=True)
-        return centred
+    def _candidates(self) -> list[Words]:
+        """The test key and then random ones, each in all lanes."""
+        true = self._scope.fixed(self._name)
+        others = self._scope.random_words(len(true))[:, : GUESSES - 1].T
+        return [true, *(np.repeat(each[:, None], LANES, axis=1) for each in others)]
+
+    def _record(self, key: Words, points: Words) -> Samples:
+        return self._scope.record({self._name: key, "peer": points})
 
     def predict(self, points: Words) -> Floats:
         """By lane and guess."""
-        rows = [self._scope.record({self._name: key, "peer": points})[self.sample].astype(float) for key in self._keys]
-        return np.transpose(rows)
+        return np.transpose([self._record(key, points)[self.sample].astype(float) for key in self._keys])

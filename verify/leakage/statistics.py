@@ -25,6 +25,8 @@ def threshold(comparisons: int) -> float:
 
 @dataclass(frozen=True)
 class Leak:
+    """A sample whose |t| is above the threshold."""
+
     sample: int
     t: float
     where: str = ""

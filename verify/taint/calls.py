@@ -66,6 +66,8 @@ class Call:
 
 @dataclass(frozen=True)
 class Finding:
+    """A place where a secret or a reserved register is misused."""
+
     cause: str
     where: str
     """`symbol+offset`, and `(file:line)` if that is known."""
