@@ -126,6 +126,7 @@ def test_each_hazard(program, says):
         ("plain", "program", "r1 = x2 - z2", "r1 = z2 - x2", "r1 is not what RFC 7748"),
         ("plain", "program", ", r4 = x1", "", "nothing is known of r4"),
         ("plain", "program", "//> invariant", "// invariant", "needs a hint"),
+        ("plain", "datapath", "LIMB_BITS = 21", "LIMB_BITS =", "LIMB_BITS has no value"),
         ("plain", "program", "r4 = x1", "r4 = (", "cannot be read"),
         ("protected", "blinder", "9f68;", "9f60;", "CURVE_ORDER is not the order"),
         ("protected", "blinder", "TWIST_ORDER = 256'h7", "TWIST_ORDER = 256'h3", "TWIST_ORDER is not the order"),

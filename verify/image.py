@@ -9,6 +9,7 @@ from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from io import BytesIO
+from itertools import islice
 from typing import Any
 
 from elftools.common.exceptions import ELFError
@@ -20,9 +21,10 @@ from .errors import InputError, Unproved, Unsupported
 from .lines import source_lines
 
 MAX_BYTES = 64 << 20
+_MOST_PARTS = 16
 _LONG = {"EM_AVR": (1, 18), "EM_MSP430": (1,)}
 """R_AVR_32, R_AVR_CALL and R_MSP430_32. The other relocations of these machines change no more than two bytes."""
-_DAMAGE = (ELFError, ConstructError, ValueError, LookupError, AssertionError, OverflowError, TypeError, zlib.error)
+_DAMAGE = (ELFError, ConstructError, ValueError, LookupError, AssertionError, ArithmeticError, TypeError, zlib.error)
 """What pyelftools raises for a file that contradicts itself."""
 _DAMAGED = "the image is an ELF file that is cut short or damaged. Link or copy it again"
 
@@ -151,7 +153,9 @@ class Image:
         """Tag_CPU_arch of the build attributes, or 0 if the linker has kept none."""
         try:
             sections: Any = self._elf.iter_sections("SHT_ARM_ATTRIBUTES")
-            parts = [part for each in sections for own in each.subsections for part in own.subsubsections]
+            # pyelftools would read a part whose length is 0 again and again.
+            vendors = [own for each in sections for own in islice(each.iter_subsections(), _MOST_PARTS)]
+            parts = [part for own in vendors for part in islice(own.iter_subsubsections(), _MOST_PARTS)]
             tags = [each for part in parts for each in part.attributes]
             return max((each.value for each in tags if each.tag == "TAG_CPU_ARCH"), default=0)
         except _DAMAGE:

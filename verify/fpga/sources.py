@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import InputError, Unsupported
+from ..inputs import MIB, read_text
 from .manifest import MOST_BLINDING_BITS, MOST_CORES, CoreManifest
 from .modelled import DIGESTS
 
-MOST_BYTES = 1 << 20
 PARAMETERS = {
     "LIMB_BITS": range(18, 32),
     "WRAPPED_BITS": range(19, 33),
@@ -38,6 +38,8 @@ _TABLE = re.compile(rf"(?<=case \( address \) )(?:{_WORD.pattern})*")
 class Module:
     file: str
     text: str
+    code: str
+    """Its tokens, with a space between them."""
     digest: str
     """Of its tokens, without the prefix, the values of `parameters` and the `words`."""
     parameters: dict[str, int]
@@ -68,7 +70,7 @@ def read_module(file: str, text: str, stem: str) -> Module:
     table = _TABLE.search(code)
     words = [(int(at), int(word.replace("_", ""), 16)) for at, word in _WORD.findall(table[0] if table else "")]
     rest = _TABLE.sub("", _PARAMETER.sub(r"\1 ;", code))
-    return Module(file, text, hashlib.sha256(rest.encode()).hexdigest()[:32], parameters, words)
+    return Module(file, text, code, hashlib.sha256(rest.encode()).hexdigest()[:32], parameters, words)
 
 
 def read_sources(folder: Path, manifest: CoreManifest) -> Sources:
@@ -83,6 +85,9 @@ def read_sources(folder: Path, manifest: CoreManifest) -> Sources:
             raise Unsupported(
                 "this is not the Verilog that the verifier has a model of. Generate it again", module.file
             )
+        # The digest is the same for a constant that has no value.
+        if blank := re.search(r"(\w+) = ;", module.code):
+            raise Unsupported(f"{blank[1]} has no value", module.place(rf"{blank[1]}\s*="))
         for name, value in module.parameters.items():
             if value not in PARAMETERS[name]:
                 raise Unsupported(f"the verifier has no model for {name} = {value}", module.place(rf"{name}\s*="))
@@ -98,6 +103,4 @@ def read_sources(folder: Path, manifest: CoreManifest) -> Sources:
 def _text(path: Path) -> str:
     if not path.is_file():
         raise InputError(f"{path} is missing. Restore it, or generate the core again")
-    if path.stat().st_size > MOST_BYTES:
-        raise InputError(f"{path} is too large for a part of a core: the limit is {MOST_BYTES >> 20} MiB")
-    return path.read_bytes().decode("utf-8-sig", "replace")
+    return read_text(path, MIB, "part of a core")
