@@ -9,6 +9,7 @@ SOURCE_PACKAGES := generator runtime schedules templates verify
 TARGETS := cortex-m4 cortex-m0 cortex-m0plus armv7-a neon atmega2560 atmega328p msp430-mpy16 msp430-mpy32 c
 EFFORT ?= 3
 SEED ?= 0
+ROWS ?=
 
 .PHONY: demo test test-full bench lint types packages generated plans clean
 
@@ -24,7 +25,7 @@ test-full: packages lint types
 	$(BIN)/pytest -n 2 -m ''
 
 bench: packages $(VENV)/installed-for-tests
-	$(BIN)/python tests/benchmark.py
+	$(BIN)/python tests/benchmark.py $(ROWS)
 
 lint: $(VENV)/installed-for-tests
 	$(BIN)/ruff check .

@@ -1,6 +1,7 @@
-"""`make bench`: generates each configuration of docs/figures.md, and sets its figures beside their goals.
+"""`make bench`: measures the rows of docs/figures.md, records them, and rewrites the tables and the chart.
 
-It prints that page's tables, and exits 1 if a goal is missed. Arguments keep only the rows that contain all of them.
+It exits 1 if a goal is missed. Words keep only the rows whose titles contain them all, as in `cortex-m4 ed25519`.
+`not WORD` leaves rows out, and `or` starts another choice. `--list` prints the titles, and `--pages` only rewrites.
 A reference counter gives a library's figures where it is present, and limbsmith's own are held to the goals as well.
 ARMv7-A and the MSP430 have none: their figures are those of limbsmith's emulator, on what Debian's compilers build.
 """
@@ -9,6 +10,8 @@ import json
 import os
 import sys
 import tempfile
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 from statistics import mean
 
@@ -16,26 +19,26 @@ import fpga_benchmark
 import host_benchmark
 import side_by_side
 from crates import NOT_DOWNLOADED
+from figures import pages, records
+from firmware.tools import manifest_of
 from goals import (
     CORES,
+    INVERSIONS,
     KERNELS,
     LIBRARIES,
     M4,
-    MPY16,
-    MPY32,
     NEON,
-    SCALAR,
+    SIDE_BY_SIDE,
     TRACES_A_SECOND,
     WITH_STORE_WAITS,
     most_seconds,
 )
 from hosts import CRATES, SDISTS
 from judges import judge_for
+from limbsmith.verify import FLASH_PRESETS, Manifest, profile
+from limbsmith.verify.measure import measure
 from support import limbsmith
 from workloads import CALLS
-
-OWN_EMULATOR = "ARMv7-A and MSP430 figures are from limbsmith's own emulator, on images that Debian's compilers built."
-SIDE_BY_SIDE = "neon x25519 side-by-side"
 
 
 def run(*arguments):
@@ -55,98 +58,115 @@ def generate(folder, *request):
     """limbsmith's own figures by function, and the seconds that generating and proving took."""
     start = processor_seconds()
     run(*request, "-o", folder)
-    seconds = processor_seconds() - start
-    functions = json.loads((folder / "manifest.json").read_text())["functions"]
-    return {each["symbol"].removeprefix("ls_"): each for each in functions}, seconds
+    seconds = round(processor_seconds() - start)
+    return {each["symbol"].removeprefix("ls_"): each for each in manifest_of(folder)["functions"]}, seconds
 
 
-def misses(title, found, goals):
-    return [
-        f"{title}: {key} {found[key]:,} above {most:,}" for key, most in goals.items() if most and found[key] > most
-    ]
+def misses(found, goals):
+    return [f"{key} {found[key]:,} above {most:,}" for key, most in goals.items() if most and found[key] > most]
 
 
 def judged(judge, names):
+    """The figures of one image with these functions."""
     runs = {name: [judge.measure(f"ls_{name}", call) for call in CALLS[name]] for name in names}
-    cycles = {name: round(mean(each["cycles"] for each in runs[name])) for name in names}
+    keys = [key for key in ("cycles", "instructions") if runs[names[0]][0].get(key)]
+    means = {key: {name: round(mean(each[key] for each in runs[name])) for name in names} for key in keys}
     stack = max(each["stack"] for name in names for each in runs[name])
-    counts = [[each.get("instructions") or 0 for each in runs[name]] for name in names]
-    others = {"stack": stack, "instructions": [round(mean(each)) for each in counts if any(each)]}
-    return cycles | others | {"flash": judge.flash([f"ls_{name}" for name in names])}
+    return means | {"flash": judge.flash([f"ls_{name}" for name in names]), "stack": stack}
 
 
-def whole_row(library, judge, own):
-    """Print what all of the library takes, and return the figures."""
-    names = [name for name, each in own.items() if each["public"] and name != "selftest"]
+def judged_whole(judge, own):
+    names = [*records.own_cycles(own.values())]
     calls = [(name, call) for name in names for call in CALLS.get(name, ())]
     ram = max(judge.measure(f"ls_{name}", call)["stack"] + call.buffer_bytes for name, call in calls)
-    flash = judge.flash([f"ls_{name}" for name in names])
-    print(f"| {library.target} | `{library.options}` | all | | {flash:,} | {ram:,} with arguments | | |", flush=True)
-    return {"whole flash": flash, "RAM": ram}
+    return {"flash": judge.flash([f"ls_{name}" for name in names]), "RAM": ram}
 
 
-def library_rows(library, scratch):
-    """Print its rows, and return what they miss."""
-    protocol, goal, *options = library.options.split()
-    request = "library", "--target", library.target, "--protocol", protocol, "--optimize", goal, *options
-    own, seconds = generate(scratch / "out", *request)
-    judge, title = judge_for(library.target, scratch / "out", scratch), f"{library.target} {library.options}"
-    missed = misses(title, {"seconds": round(seconds)}, {"seconds": most_seconds(library)})
-    if most := WITH_STORE_WAITS.get((library.target, library.options)):
-        missed += misses(title, own[protocol], {"cycles_with_store_waits": most})
-    first = library.cycles | {"flash": library.flash, "stack": library.stack}
-    for goals in (first, *({name: most} for name, most in library.more)):
-        names = [each for each in goals if each in own]
-        found = {name: own[name]["cycles"] for name in names} | {"stack": max(own[name]["stack"] for name in names)}
-        missed += misses(f"{title}, by limbsmith", found, {key: goals.get(key) for key in found})
-        if judge:
-            missed += misses(title, found := judged(judge, names), goals)
-        else:
-            missed.append(f"{title}: flash is not checked, and nothing is judged: its judge is absent")
-        if library.overhead and found[names[1]] > found[names[0]] * (1 + library.overhead / 100):
-            missed.append(f"{title}: {names[1]} takes more than {library.overhead}% longer")
-        cycles, flash = " / ".join(f"{found[name]:,}" for name in names), f"{found['flash']:,}" if judge else ""
-        cells = library.target, f"`{library.options}`", " / ".join(names), cycles, flash, f"{found['stack']:,}"
-        instructions = " / ".join(f"{each:,}" for each in found.get("instructions", ()))
-        print(f"| {' | '.join(cells)} | {seconds:.0f} | {instructions} |", flush=True)
-    if judge and library.whole_flash:
-        missed += misses(
-            title, whole_row(library, judge, own), {"whole flash": library.whole_flash, "RAM": library.ram}
-        )
+def own_figures(library, folder, own):
+    """What only limbsmith counts."""
+    found = {"own": records.own_cycles(own.values())}
+    if library.title in WITH_STORE_WAITS:
+        found["with store waits"] = own[library.protocol]["cycles_with_store_waits"]
+    if library.is_profiled:
+        found["floor"] = {each.symbol.removeprefix("ls_"): each.floor for each in profile(folder)}
+    if library.waits_for:
+        found["waiting"] = {preset: waiting(folder, library.cycles, preset) for preset in library.waits_for}
+    return found
+
+
+def waiting(folder, names, preset):
+    manifest = Manifest.read(folder)
+    entries = [each for each in manifest.functions if each.symbol.removeprefix("ls_") in names]
+    found = measure(folder, manifest, entries, FLASH_PRESETS[preset])
+    return {each.symbol.removeprefix("ls_"): each.cycles for each in found}
+
+
+def missed_by_own(library, own, seconds):
+    missed = misses({"seconds": seconds}, {"seconds": most_seconds(library)})
+    if most := WITH_STORE_WAITS.get(library.title):
+        missed += misses(own[library.protocol], {"cycles_with_store_waits": most})
+    found = {name: each["cycles"] for name, each in own.items()}
+    found["stack"] = max(own[name]["stack"] for name in library.cycles)
+    goals = library.cycles | dict(library.more) | {"stack": library.stack}
+    return missed + [f"by limbsmith, {each}" for each in misses(found, goals)]
+
+
+def missed_by_judged(library, record):
+    first, *others = record["images"]
+    cycles = {name: count for each in (first, *others) for name, count in each["cycles"].items()}
+    goals = library.cycles | dict(library.more) | {"flash": library.flash, "stack": library.stack}
+    missed = misses(first | cycles, goals)
+    if library.overhead:
+        (_, plain), (twin, protected) = first["cycles"].items()
+        if protected > plain * (1 + library.overhead / 100):
+            missed.append(f"{twin} takes more than {library.overhead}% longer")
+    if library.whole_flash:
+        missed += [f"in all, {x}" for x in misses(record["whole"], {"flash": library.whole_flash, "RAM": library.ram})]
     return missed
 
 
-def kernel_row(options, scratch):
-    functions, seconds = generate(scratch / "out", "kernel", "--target", M4, *options.split())
+# Each kind of row returns its figures, or None if there are none to record, and what it misses.
+
+
+def library_row(library, scratch):
+    folder, options = scratch / "out", library.options.split()[1:]
+    request = "library", "--target", library.target, "--protocol", library.protocol, "--optimize", *options
+    own, seconds = generate(folder, *request)
+    missed = missed_by_own(library, own, seconds)
+    if not (judge := judge_for(library.target, folder, scratch)):
+        return None, [*missed, "flash is not checked, and nothing is judged or recorded: its judge is absent"]
+    groups = [[*library.cycles], *([name] for name, _ in library.more)]
+    record = {"images": [judged(judge, names) for names in groups], "seconds": seconds}
+    record |= {"whole": judged_whole(judge, own)} if library.whole_flash else {}
+    return record | own_figures(library, folder, own), missed + missed_by_judged(library, record)
+
+
+def kernel_row(kernel, scratch):
+    functions, seconds = generate(scratch / "out", "kernel", "--target", kernel.target, *kernel.options.split())
     (found,) = functions.values()
-    cells = " | ".join(f"{found[key]:,}" for key in ("cycles", "cycles_with_store_waits", "bytes", "stack"))
-    print(f"| `{options}` | {cells} | {seconds:.0f} |", flush=True)
-    return misses(options, found, {"cycles": KERNELS[options]})
+    keys = {"cycles": "cycles", "with store waits": "cycles_with_store_waits", "flash": "bytes", "stack": "stack"}
+    record = {key: found[name] for key, name in keys.items()} | {"seconds": seconds}
+    return record, misses(record, {"cycles": kernel.cycles})
 
 
-def side_by_side_rows(target, scratch):
+def side_by_side_row(scratch):
     if not (theirs := side_by_side.theirs(scratch)):
-        return [f"{SIDE_BY_SIDE}: ring is absent, since {NOT_DOWNLOADED}"]
-    request = "library", "--target", target, "--protocol", "x25519", "--only", "x25519", "--optimize", "speed"
+        return None, [f"ring is absent, since {NOT_DOWNLOADED}"]
+    request = "library", "--target", NEON, "--protocol", "x25519", "--only", "x25519", "--optimize", "speed"
     generate(scratch / "out", *request)
-    print("\n| X25519 | Modelled Cortex-A8 cycles | Instructions |\n|---|--:|--:|")
-    for name, count in {
-        "Bernstein and Schwabe": theirs,
-        "limbsmith": side_by_side.ours(scratch, scratch / "out"),
-    }.items():
-        print(f"| {name} | {count.cycles:,} | {count.instructions:,} |", flush=True)
-    return [f"{SIDE_BY_SIDE}: the model gives theirs {theirs.cycles:,}"] * (theirs.cycles not in side_by_side.PLAUSIBLE)
+    record = {"theirs": theirs._asdict(), "ours": side_by_side.ours(scratch, scratch / "out")._asdict()}
+    return record, [f"the model gives theirs {theirs.cycles:,}"] * (theirs.cycles not in side_by_side.PLAUSIBLE)
 
 
-def host_rows(typed, scratch):
+def host_row(typed, scratch):
     host, *options = typed.split()
     generate(scratch / "out", "dropin", host, "--target", host_benchmark.TARGET, "--optimize", "speed", *options)
-    return host_benchmark.rows(host, scratch, scratch / "out")
+    return host_benchmark.row(host, scratch, scratch / "out")
 
 
-def lab_row(name, scratch):
+def lab_row(scratch):
     """The difference between two runs leaves out building the code. Each trace still starts at the call."""
-    request = "--protocol", name, "--only", f"{name}_protected", "--protect", "--optimize", "speed"
+    request = "--protocol", "x25519", "--only", "x25519_protected", "--protect", "--optimize", "speed"
     generate(scratch / "out", "library", "--target", M4, *request)
     seconds = []
     for traces in (1024, 1024, 101_024):
@@ -154,46 +174,70 @@ def lab_row(name, scratch):
         said = json.loads(run("leakage", scratch / "out", "--test", "key", "--traces", traces, "--json"))
         seconds.append(processor_seconds() - start)
     rate = round(100_000 / (seconds[2] - seconds[1]))
-    print(
-        f"\nThe leakage lab simulates {rate:,} traces a second of {name}, with {said['samples']:,} instructions each."
-    )
-    return [f"leakage: {rate:,} traces a second"] * (rate < TRACES_A_SECOND)
+    print(f"The leakage lab simulates {rate:,} traces a second of X25519, with {said['samples']:,} instructions each.")
+    return None, [f"{rate:,} traces a second"] * (rate < TRACES_A_SECOND)
 
 
 def core_row(core, scratch):
     run("fpga", *core.options.split(), "-o", scratch / "out")
     found, missed = fpga_benchmark.row(core, scratch / "out", scratch)
-    return missed + (misses(f"fpga {core.options}", found, core.most) if found else [])
+    return found, missed + (misses(found, core.most) if found else [])
 
 
-def each_in_scratch(measure, rows):
-    missed = []
-    for row in rows:
-        with tempfile.TemporaryDirectory() as scratch:
-            missed += measure(row, Path(scratch))
-    return missed
+ROWS = {
+    **{each.title: partial(library_row, each) for each in LIBRARIES},
+    SIDE_BY_SIDE: side_by_side_row,
+    **{each.title: partial(kernel_row, each) for each in (*KERNELS, *INVERSIONS)},
+    **{f"dropin {each}": partial(host_row, each) for each in (*CRATES, *SDISTS, "wolfssl --protect")},
+    "leakage": lab_row,
+    **{each.title: partial(core_row, each) for each in CORES},
+}
 
 
-def main(wanted):
+def chosen(words):
+    choices = [[*group] for is_or, group in groupby(words, "or".__eq__) if not is_or] or [[]]
+    return [title for title in ROWS if any(_suits(title, each) for each in choices)]
+
+
+def _suits(title, words):
+    return all((word in title) != (before == "not") for before, word in zip(["", *words], words) if word != "not")
+
+
+def record_row(title):
+    """Each is stored at once, so that a run which is cut short keeps what it has."""
+    with tempfile.TemporaryDirectory() as scratch:
+        found, missed = ROWS[title](Path(scratch))
+    if found:
+        print(f"{title}: {json.dumps(found)}", flush=True)
+        stored = records.read()
+        records.write(stored | {title: records.updated(stored.get(title, {}), found)})
+    return [f"{title}: {each}" for each in missed]
+
+
+def record_rows(titles):
     # The first search on a machine compiles its loop, which is not to be timed.
     with tempfile.TemporaryDirectory() as scratch:
         run("kernel", "--target", M4, "--prime", "2^61-1", "--op", "mul", "-o", Path(scratch, "out"))
-    libraries = [each for each in LIBRARIES if all(word in f"{each.target} {each.options}" for word in wanted)]
-    print("| Target | Library | Functions | Cycles | Flash | Stack | Seconds | Instructions |")
-    print("|---|---|---|--:|--:|--:|--:|--:|")
-    missed = each_in_scratch(library_rows, libraries)
-    if any(each.target in (MPY16, MPY32, NEON, SCALAR) for each in libraries):
-        print(f"\n{OWN_EMULATOR}")
-    missed += each_in_scratch(side_by_side_rows, [NEON] * all(word in SIDE_BY_SIDE for word in wanted))
-    print("\n| Kernel | Cycles | With store waits | Flash | Stack | Seconds |\n|---|--:|--:|--:|--:|--:|")
-    missed += each_in_scratch(kernel_row, [each for each in KERNELS if all(word in each for word in wanted)])
-    print("\n| Host | Function | Its C | Its assembly | With the drop-in |\n|---|---|--:|--:|--:|")
-    hosts = [*CRATES, *SDISTS, "wolfssl --protect"]
-    missed += each_in_scratch(host_rows, [x for x in hosts if all(word in f"dropin {x}" for word in wanted)])
-    missed += each_in_scratch(lab_row, ["x25519"] * all(word in "leakage" for word in wanted))
-    print(f"\n| Core | {' | '.join(fpga_benchmark.COLUMNS)} |\n|---|{'--:|' * len(fpga_benchmark.COLUMNS)}")
-    missed += each_in_scratch(core_row, [x for x in CORES if all(word in f"fpga {x.options}" for word in wanted)])
-    sys.exit("\n".join(missed) or None)
+    return [each for title in titles for each in record_row(title)]
+
+
+def rewrite_pages():
+    stored = {title: each for title, each in records.read().items() if title in ROWS}
+    records.write(stored)
+    if absent := [title for title in ROWS if title not in (*stored, "leakage")]:
+        return [f"{title}: it has no figures yet, so the docs are not rewritten" for title in absent]
+    pages.rewrite(stored)
+    return []
+
+
+def main(words):
+    if not (titles := chosen([each for each in words if each not in ("--list", "--pages")])):
+        sys.exit(f"no row has {' '.join(words)!r} in its title. --list alone prints them all")
+    if "--list" in words:
+        print("\n".join(titles))
+        return
+    missed = [] if "--pages" in words else record_rows(titles)
+    sys.exit("\n".join(missed + rewrite_pages()) or None)
 
 
 if __name__ == "__main__":

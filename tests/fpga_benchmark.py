@@ -4,8 +4,6 @@ import random
 
 from fpga import NEXTPNR, Simulation, absent, build, manifest_of, openssl, routed_megahertz, sources, synthesise
 
-COLUMNS = ("cycles", "per result", "divider", "DSP48E1", "LUTs", "flip-flops", "block RAMs", "MHz")
-
 
 def simulated(folder, scratch):
     """One request alone, and then three for each core at once."""
@@ -24,13 +22,11 @@ def simulated(folder, scratch):
 
 
 def row(core, folder, scratch):
-    """Print its row. Returns its figures, and what it misses beside its upper limits."""
-    title = f"fpga {core.options}".strip()
+    """Its figures, and what it misses beside its upper limits."""
     if missing := absent("verilator", "g++", "yosys", *[NEXTPNR] * bool(core.megahertz)):
-        return None, [f"{title}: nothing is checked without {', '.join(missing)}"]
+        return None, [f"nothing is checked without {', '.join(missing)}"]
     found = simulated(folder, scratch) | synthesise(folder, scratch)
     if core.megahertz:
         found["MHz"] = routed_megahertz(folder, scratch)
-    print(f"| `{title}` | {' | '.join(f'{found[key]:,}' if key in found else '' for key in COLUMNS)} |", flush=True)
     is_slow = core.megahertz and found["MHz"] < core.megahertz
-    return found, [f"{title}: {found['MHz']} MHz below {core.megahertz}"] if is_slow else []
+    return found, [f"{found['MHz']} MHz below {core.megahertz}"] if is_slow else []

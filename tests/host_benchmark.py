@@ -132,21 +132,17 @@ def cycles_in(build, scratch, calls):
     return found
 
 
-def rows(host, scratch, folder):
-    """Print them, and return what they miss."""
+def row(host, scratch, folder):
+    """The cycles of each function in each build, and what they miss."""
     if not (root := hosts.source_of(host, scratch)):
-        return [f"{host}: its source could not be downloaded"]
-    calls, missed, is_protected = calls_of(host, folder), [], "countermeasures" in manifest_of(folder)
+        return None, ["its source could not be downloaded"]
+    calls, missed, record = calls_of(host, folder), [], {}
     found = {name: cycles_in(build, scratch / name, calls) for name, build in builds_of(host, root, folder).items()}
     for call in calls:
-        c, assembly, ours = (found.get(name, {}).get(call.symbol) for name in ("C", "assembly", "ours"))
-        if c or assembly:
-            print(
-                f"| {host}{' --protect' * is_protected} | `{call.symbol}` | "
-                + " | ".join(f"{x:,}" if x else "" for x in (c, assembly, ours))
-                + " |"
-            )
-        for before, gain, kind in ((c, call.gain, "C"), (assembly, call.over_assembly, "assembly")):
-            if before and gain * ours > before:
-                missed.append(f"{host} {call.symbol}: {before / ours:.2f} times as fast as its {kind}, and not {gain}")
-    return missed
+        cycles = {build: each[call.symbol] for build, each in found.items() if call.symbol in each}
+        record |= {call.symbol: cycles} if cycles.keys() - {"ours"} else {}
+        for build, gain in (("C", call.gain), ("assembly", call.over_assembly)):
+            if build in cycles and gain * cycles["ours"] > cycles[build]:
+                times = cycles[build] / cycles["ours"]
+                missed.append(f"{call.symbol} is {times:.2f} times as fast as its {build}, and not {gain}")
+    return record, missed

@@ -1,0 +1,1 @@
+"""What `make bench` has measured, and the tables and the chart that are made of it."""
