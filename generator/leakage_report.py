@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from ..verify.leakage import Attack, Evaluation, TTest
 from .errors import RequestError
@@ -71,6 +72,8 @@ def _correlation_by_traces(attack: Attack) -> Figure:
     axes.plot(attack.traces, attack.correlations[:, 0], color=LOAD, linewidth=2, label="the right guess")
     axes.plot(attack.traces, attack.threshold / np.sqrt(attack.traces), "--", color=SPILL, label="the most by chance")
     axes.set(xlabel="traces", ylabel="largest correlation", xscale="log", ylim=(0, None))
+    # A short run spans less than a power of ten, and would have no labelled tick.
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5) if attack.traces[-1] < 100 * attack.traces[0] else (1,)))
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.xaxis.set_minor_formatter("")
     axes.legend()

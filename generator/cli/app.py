@@ -18,6 +18,8 @@ app = typer.Typer(
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
+    # Rich sets help in columns, which leave a description 20 characters of a usual terminal.
+    rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 COMMANDS: list[Callable[..., None]] = [
@@ -50,7 +52,7 @@ def _with_home(command: Callable[..., None]) -> Callable[..., None]:
 
 
 for command in COMMANDS:
-    app.command()(guarded(_with_home(command)))
+    app.command(short_help=command.__doc__)(guarded(_with_home(command)))
 
 
 def _show_version(wanted: bool) -> None:
