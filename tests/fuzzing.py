@@ -11,8 +11,8 @@ from contextlib import contextmanager
 from limbsmith.generator import RequestError
 from limbsmith.verify import InputError
 
-PATIENCE = 10
-"""Seconds of processor time for one input, which is never long."""
+PATIENCE = 60
+"""Seconds of processor time for one input. The first may have to compile the search."""
 PIECES = [
     *"()[]{}<>=+-*/^,.:;#'\"\\_%!@~ \t\n\r\0\ufeff\u00a0\u00b2\u00e9\u0663\u2212",
     *("0", "1", "7", "32", "255", "999", "65536", "9" * 30, "-1", "0x", "1e9", "2^", "**", "<<", "..", "*/", "2x"),

@@ -246,3 +246,5 @@ def test_no_fault_in_the_scalar_multiplication_releases_a_signature(folder):
     assert not any(each.in_multiplication for each in checked.released)
     unchecked = skip_instructions(folder("ed25519", "scalar"), positions=40)
     assert sum(each.in_multiplication for each in unchecked.released) > 10
+    printed = json.loads(unchecked.to_json())
+    assert (printed["format"], printed["passed"], len(printed["released"])) == (1, False, len(unchecked.released))
