@@ -5,9 +5,13 @@ import shutil
 
 import pytest
 from firmware.tools import manifest_of
-from limbsmith.verify import verify
+from limbsmith.generator import Options, kernel
+from limbsmith.verify import InputError, Manifest, verify
+from limbsmith.verify.inventory import stray_files
+from support import ROOT
 
 P = 2**255 - 19
+UNLISTED = "the manifest does not list it"
 
 
 @pytest.fixture
@@ -47,3 +51,54 @@ def test_c_is_held_to_the_operation_of_its_name(library, tmp_path):
     source.write_text(source.read_text().replace("int ls_x25519(", "int ls_x448("))
     entry_of(manifest, "ls_x25519")["symbol"] = "ls_x448"
     assert reasons(folder, manifest) == {"ls_x448": "in C, x25519 is only for a function whose name ends in x25519"}
+
+
+def test_a_function_is_held_to_the_operation_of_its_name(kernels):
+    """Code, contract and manifest agree that `ls_fe_sub` adds."""
+    source, manifest = kernels / "ls_fe_add.S", manifest_of(kernels)
+    source.write_text(source.read_text().replace("ls_fe_add", "ls_fe_sub"))
+    entry_of(manifest, "ls_fe_add")["symbol"] = "ls_fe_sub"
+    assert reasons(kernels, manifest) == {"ls_fe_sub": "its name says sub, and the manifest says add"}
+
+
+def test_flags_that_would_build_other_code_are_refused(kernels):
+    """With this one, a user's preprocessor drops every carry."""
+    with pytest.raises(InputError, match="-Dadcs=adds"):
+        reasons(kernels, manifest_of(kernels) | {"cflags": ["-Dadcs=adds"]})
+
+
+def test_generated_c_cannot_be_struck_from_the_list(tmp_path):
+    """Users build every file of the folder. The verifier leaves one of their own alone."""
+    files = kernel("c", "2^61-1", ["add", "sub"], Options(effort=0)).files | {"main.c": '#include "limbsmith.h"\n'}
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    manifest = manifest_of(tmp_path)
+    manifest["functions"].remove(entry_of(manifest, "ls_fe_sub"))
+    manifest["files"].remove("ls_fe_sub.c")
+    assert reasons(tmp_path, manifest | {"extra_files": ["ls_fe_sub.c"]}) == {"ls_fe_sub.c": UNLISTED}
+
+
+def test_each_generated_source_is_known_by_its_content():
+    folders = [ROOT / "generated" / target for target in ("c", "cortex-m4")]
+    for folder, manifest in zip(folders, map(Manifest.read, folders)):
+        sources = [name for name in manifest.files if not name.endswith(".h")]
+        assert sorted(stray_files(folder, manifest.model_copy(update={"files": []}))) == sources
+
+
+@pytest.mark.full
+def test_a_function_cannot_hide_among_the_routines_of_a_step(library, tmp_path):
+    folder = shutil.copytree(library(target="c"), tmp_path / "library")
+    manifest = manifest_of(folder)
+    manifest["functions"].remove(entry_of(manifest, "ls_x25519"))
+    entry_of(manifest, "ls_x25519_step")["stepping"]["routines"].append("ls_x25519")
+    assert reasons(folder, manifest)["ls_x25519_step"] == "no call reaches ls_x25519, which the manifest lists"
+
+
+@pytest.mark.full
+def test_a_step_is_held_to_the_operation_of_its_name(library, tmp_path):
+    folder = shutil.copytree(library(target="c"), tmp_path / "library")
+    for path in folder.iterdir():
+        path.write_text(path.read_text().replace("ls_x25519_step(", "ls_x448_step("))
+    manifest = manifest_of(folder)
+    entry_of(manifest, "ls_x25519_step")["symbol"] = "ls_x448_step"
+    assert "whose name ends in x25519_step" in reasons(folder, manifest)["ls_x448_step"]

@@ -17,10 +17,12 @@ from .glue import ProgramWithGlue, assumed_of_c, unreservable
 from .handwritten import convention_from, in_words, read_functions
 from .image import Image
 from .inputs import MIB, Location, read_bytes
+from .inventory import check_flags, misnaming, stray_files
 from .manifest import MANIFEST, FunctionEntry, Manifest
 from .matching import Match, read_image
 from .portable.testing import judge_by_tests, judge_steps_by_tests
 from .program import Program
+from .references import References
 from .registry import FIELDLESS, architecture_for, architecture_of, specification_of
 from .stages import Stages
 from .stepped import ROLES, STEPPED_OPS, Stepped, Trio
@@ -142,6 +144,7 @@ def verify_folder(folder: Path, manifest: Manifest, elf: Image | None, toolchain
     architecture = architecture_for(manifest).running(elf) if elf else architecture_for(manifest)
     if unknown := [name for name in architecture.words_of(manifest.reserved) if name not in architecture.registers]:
         raise InputError(f"{manifest.target} has no register {unknown[0]} to reserve")
+    check_flags(manifest)
     # Assembly alone does without the flag where the only compiler has none.
     needs_flags = architecture.gnu_compiler or any(name.endswith(".c") for name in manifest.files)
     if needs_flags and (missing := [name for name in manifest.reserved if f"-ffixed-{name}" not in manifest.cflags]):
@@ -182,8 +185,7 @@ def verify_folder(folder: Path, manifest: Manifest, elf: Image | None, toolchain
     listed |= {name for each in manifest.functions if each.op in STEPPED_OPS for name in _routines(each)}
     unlisted = [name for name, each in image.functions.items() if each.exported and name not in listed and not elf]
     # Users build every file of the folder, so a generated one must not escape by being struck from the list.
-    strays = [each for each in sorted(folder.glob("*.S")) if each.name not in sources and each.is_file()]
-    unlisted += [each.name for each in strays if Source(each).contract.strip()]
+    unlisted += stray_files(folder, manifest)
     return verdicts + [Verdict(name, "unknown", "the manifest does not list it") for name in unlisted]
 
 
@@ -231,6 +233,8 @@ def stepped_trio(entries: Sequence[FunctionEntry], manifest: Manifest, image: Im
     for each in entries:
         if not ((function := image.functions.get(each.symbol)) and function.exported):
             raise Unproved(f"the code exports no function {each.symbol}", each.file)
+        if not each.symbol.endswith(name := each.op.replace("-", "_")):
+            raise Unproved(f"{each.op} is only for a function whose name ends in {name}", each.file)
     specifications = [specification_of(promised(each, manifest)) for each in entries]
     return {each.role: each for each in specifications if isinstance(each, Stepped)}
 
@@ -242,7 +246,7 @@ def _routines(entry: FunctionEntry) -> list[str]:
 def _verify_steps(
     group: Sequence[FunctionEntry], manifest: Manifest, program: Program, stages: Stages
 ) -> dict[str, Verdict]:
-    entries = {each.symbol: each for each in group}
+    entries, routines = {each.symbol: each for each in group}, [name for each in group for name in _routines(each)]
     try:
         trio = stepped_trio(group, manifest, program.image)
         stated = entries[trio["step"].contract.symbol].stepping
@@ -250,14 +254,23 @@ def _verify_steps(
             raise Unproved(
                 f"the manifest has to give the number of steps, and {trio['step'].state.size} bytes of state"
             )
+        if not program.architecture.is_provable:
+            _check_reached(routines, list(entries), program.image)
     except Unproved as error:
         return {symbol: Verdict(symbol, "unknown", error.reason, error.where) for symbol in entries}
     if not program.architecture.is_provable:
         return {
             each.symbol: each for each in judge_steps_by_tests(program.architecture, program.image, trio, stated.steps)
         }
-    routines = [name for each in entries.values() for name in _routines(each)]
     return {each.symbol: each for each in judge_steps(program, stages, trio, stated.steps, routines)}
+
+
+def _check_reached(routines: Sequence[str], callers: Sequence[str], image: Image) -> None:
+    """Routines have no verdict of their own, so no other function may pass for one. A proof sees to that itself."""
+    references = References(image.objects)
+    reached = {name for each in callers for name in references.reached_from(each)}
+    if unused := [name for name in routines if name not in reached]:
+        raise Unproved(f"no call reaches {unused[0]}, which the manifest lists")
 
 
 def _verify_entry(
@@ -291,6 +304,8 @@ def _verify_entry(
         # C has no contract in its comments, so its name stands for one.
         return Verdict(entry.symbol, "unknown", f"in C, {entry.op} is only for a function whose name ends in {name}")
     specification = specification_of(contract)
+    if reason := misnaming(entry):
+        return Verdict(entry.symbol, "unknown", reason)
     if specification.is_value_tested and entry.proof != "tested":
         return Verdict(entry.symbol, "unknown", "the manifest calls it proved, and its value can only be tested")
     numbers = [each for each in specification.parameters if each.kind == "number" and contract.prime]

@@ -53,16 +53,21 @@ class _Request(Datapath):
         return (value + P * (value < 0)) % (1 << 255)
 
 
-def find_failure(words: Sequence[Word], parameters: Mapping[str, int], shape: Shape) -> Counterexample | None:
+def result_of(
+    words: Sequence[Word], parameters: Mapping[str, int], shape: Shape, scalar: int, u: int, randomness: int
+) -> int:
     """The divider is taken to divide."""
+    request = _Request(parameters, shape, scalar, u, randomness)
+    execute(words, request, {})
+    *divisor, result = request.emitted
+    return result * pow(divisor[0], P - 2, P) % P if divisor else result
+
+
+def find_failure(words: Sequence[Word], parameters: Mapping[str, int], shape: Shape) -> Counterexample | None:
     draw = random.Random(0)
     for u in POINTS:
         scalar, randomness = draw.getrandbits(256), draw.getrandbits(32 * shape.random_words)
-        request = _Request(parameters, shape, scalar, u, randomness)
-        execute(words, request, {})
-        *divisor, result = request.emitted
-        if divisor:
-            result = result * pow(divisor[0], P - 2, P) % P
+        result = result_of(words, parameters, shape, scalar, u, randomness)
         if result != (wanted := reference(CURVE, scalar, u)):
             inputs = {"scalar": _spelled(scalar), "u": _spelled(u)}
             if shape.random_words:
