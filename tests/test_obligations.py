@@ -7,6 +7,7 @@ import shutil
 
 import pytest
 from limbsmith.verify import InputError, replay, verify
+from limbsmith.verify.program import PLACED
 from support import ROOT, limbsmith
 
 ADD = {"op": "add", "prime": "2^61 - 1", "output_max": "2^62"}
@@ -47,6 +48,14 @@ CORRECT = {
 @pytest.mark.parametrize("name", CORRECT)
 def test_correct_code_is_proved(tmp_path, name):
     assert judged(tmp_path, CORRECT[name], output_max="2^63").status == "proved"
+
+
+@pytest.mark.parametrize("taking", ["adr r2, 1f", "addw r2, pc, #0", "movs r2, #0"])
+def test_a_proof_that_holds_only_at_some_addresses_says_so(tmp_path, taking):
+    """The first two add the top bits of their own address, which are zero only in low memory."""
+    code = f"{LOAD}; {SUM}; {taking}; add r3, r3, r2, lsr #28; {STORE}; bx lr; .align 2; 1:"
+    verdict = judged(tmp_path, code, output_max="2^63")
+    assert (verdict.status, verdict.assumes) == ("proved", [PLACED] * ("movs" not in taking))
 
 
 BROKEN = {

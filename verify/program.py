@@ -12,6 +12,8 @@ from .errors import Unproved
 from .image import Image
 from .state import State
 
+PLACED = "the code takes its own address, and does the same wherever it is linked. It is proved at one address"
+
 
 class Program:
     def __init__(self, architecture: Architecture, image: Image, sources: Sequence[Source]) -> None:
@@ -21,12 +23,19 @@ class Program:
             self.annotations.add(source, image)
         self.instruction = cache(lambda address: architecture.decode(image, address))
         self._where = cache(image.where)
+        self._is_placed = False
+
+    @property
+    def assumes(self) -> list[str]:
+        """What the proofs so far rest on, whatever their specifications. They share subroutines, and so share this."""
+        return [*self.architecture.assumes, *[PLACED] * self._is_placed]
 
     def step(self, address: int, state: State, scope: Scope) -> int:
         """Execute one instruction, give its results their tags, and return the next address."""
         state.prover.where = self._where(address)
         try:
             instruction = self.instruction(address)
+            self._is_placed |= getattr(instruction, "takes_own_address", False)
             following: int = instruction.execute(state)
             if not (tags := self.annotations.tags.get(address)):
                 return following

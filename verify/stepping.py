@@ -107,7 +107,7 @@ def judge_steps(program: Program, stages: Stages, trio: Trio, steps: int, routin
     entered = {name for name, each in program.image.functions.items() if each.address in watched.passed}
     if unused := [name for name in routines if name not in entered]:
         return verdicts(Verdict("", "unknown", f"no call reaches {unused[0]}, which the manifest lists"))
-    return verdicts(Verdict("", "proved", assumes=[*Stepped.assumes, *assumes, *program.architecture.assumes]))
+    return verdicts(Verdict("", "proved", assumes=[*Stepped.assumes, *assumes, *program.assumes]))
 
 
 def _prove(program: Program, stages: Stages, duties: Mapping[str, _Duty], steps: int) -> Sequence[str]:

@@ -75,7 +75,7 @@ def judge(program: Program, stages: Stages, convention: Convention) -> Verdict:
             break
     if specification.is_value_tested:
         return _test_value(program, convention)
-    return Verdict(symbol, "proved", assumes=[*assumes, *program.architecture.assumes])
+    return Verdict(symbol, "proved", assumes=[*assumes, *program.assumes])
 
 
 def _test_value(program: Program, convention: Convention) -> Verdict:

@@ -45,6 +45,11 @@ class Instruction:
             return registers[: len(registers) // (2 if name == "vmov" else 1)]
         return registers[: 2 if name in ("umull", "umlal", "umaal", "smull", "smlal", "ldrd") else 1]
 
+    @property
+    def takes_own_address(self) -> bool:
+        """Its result is a constant in a proof, and another one wherever else the same bytes are linked."""
+        return self.decoded.name == "adr" or (self.decoded.name in ("addw", "subw") and "pc" in self.decoded.operands)
+
     def execute(self, state: State) -> int:
         decoded = self.decoded
         if decoded.name in ("udiv", "sdiv"):
