@@ -11,7 +11,7 @@ EFFORT ?= 3
 SEED ?= 0
 ROWS ?=
 
-.PHONY: demo test test-full bench lint types packages generated plans clean
+.PHONY: demo test test-full campaign bench lint types packages generated plans clean
 
 demo: $(VENV)/installed
 	$(BIN)/limbsmith library --target cortex-m4 --protocol x25519 --optimize speed -o out
@@ -23,6 +23,9 @@ test: packages lint types
 
 test-full: packages lint types
 	$(BIN)/pytest -n 2 -m ''
+
+campaign: $(VENV)/installed-for-tests
+	$(BIN)/python tests/campaign.py --seed $(SEED)
 
 bench: packages $(VENV)/installed-for-tests
 	$(BIN)/python tests/benchmark.py $(ROWS)

@@ -1,145 +1,126 @@
-"""Changes single instructions of linked code, and tests the result against Python's integers."""
+"""Changes single instructions of linked code, on any target, and asks the prover and the oracle about the result."""
 
 import copy
 import random
 from dataclasses import dataclass, replace
+from types import SimpleNamespace
+from unittest.mock import patch
 
-from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
-from limbsmith.verify import Unproved
+from limbsmith.verify import Unproved, Verdict, verdicts
 from limbsmith.verify.annotations import Source
 from limbsmith.verify.program import Program
 from limbsmith.verify.stages import Stages
-from limbsmith.verify.thumb2 import CortexM4
-from limbsmith.verify.thumb2.decode import decode
 from limbsmith.verify.toolchain import build
-from limbsmith.verify.verdicts import judge
-from support import P25519, read_contract
+from oracle import Oracle
+from support import read_contract
 
-CORTEX_M4 = CortexM4()
-NOPS = {2: bytes.fromhex("00bf"), 4: bytes.fromhex("aff30080")}
-SAVED = [f"r{i}" for i in range(4, 12)]
-
-
-def x25519(secret, peer):
-    key = X25519PrivateKey.from_private_bytes(secret.to_bytes(32, "little"))
-    try:
-        return int.from_bytes(key.exchange(X25519PublicKey.from_public_bytes(peer.to_bytes(32, "little"))), "little")
-    except ValueError:
-        return 0
+NOPS = {"EM_ARM": 0xBF00, "EM_AVR": 0x0000, "EM_MSP430": 0x4303}
+WIDE_THUMB_NOP = bytes.fromhex("aff30080")
 
 
-def atkin_root(a):
-    b = pow(2 * a, (P25519 - 5) // 8, P25519)
-    return a * b * (2 * a * b * b - 1)
-
-
-ORACLES = {
-    "mul": lambda a, b: [a * b],
-    "sqr": lambda a: [a * a],
-    "add": lambda a, b: [a + b],
-    "sub": lambda a, b: [a - b],
-    "neg": lambda a: [-a],
-    "mul-word": lambda a, w: [a * w],
-    "select": lambda a, b, flag: [b if flag & 1 else a],
-    "swap": lambda a, b, flag: [b, a] if flag & 1 else [a, b],
-    "freeze": lambda a: [a],
-    "from-bytes": lambda a: [a],
-    "to-bytes": lambda a: [a],
-    "to-montgomery": lambda a: [a],
-    "from-montgomery": lambda a: [a],
-    "invert": lambda a: [pow(a, P25519 - 2, P25519)],
-    "sqrt": lambda a: [atkin_root(a)],
-    "mul-wide": lambda a, b: [a * b],
-    "sqr-wide": lambda a: [a * a],
-    "x25519": lambda secret, peer: [x25519(secret, peer)],
-}
-EXACT = ("select", "swap", "mul-wide", "sqr-wide")
+def no_search():
+    """Skips the search for a failing input, where only the proof matters."""
+    return patch.object(verdicts, "Replay", lambda *_: SimpleNamespace(find_failure=lambda _: None))
 
 
 @dataclass
 class Mutant:
     image: object
     description: str
+    decodes: bool = True
+    """Whether the new bytes are an instruction of the old one's length."""
+
+
+class _Watched(Program):
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.passed = set()
+
+    def step(self, address, state, scope):
+        self.passed.add(address)
+        return super().step(address, state, scope)
 
 
 class Subject:
-    """One generated assembly file, for a prime of eight words."""
+    """One function of an assembly file: the first, or the one whose name ends in `name`. `text` is written there."""
 
-    def __init__(self, path):
+    def __init__(self, path, text=None, name=""):
+        if text is not None:
+            path.write_text(text)
         self.source = Source(path)
-        self.convention = read_contract(self.source.contract, path.name)
-        self.contract = self.convention.specification.contract
-        with build(CORTEX_M4, [path]) as objects:
+        conventions = (read_contract(each, path.name) for each in self.source.contracts)
+        self.convention = next(each for each in conventions if each.specification.contract.symbol.endswith(name))
+        self.part, self.contract = self.convention.architecture, self.convention.specification.contract
+        with build(self.part, [path]) as objects:
             self.image = objects.link()
-        (self.text,) = self.image.segments
-        self.listing = [decode(self.image.read(address, 4), address) for address in self.image.lines]
+        self.fails = Oracle(self.convention).fails
 
-    def verdict(self, image):
-        program = Program(CORTEX_M4, image, [self.source])
-        return judge(program, Stages(program), self.convention)
+    def verdict(self, image, source=None):
+        """`source` may have other hints, on the same lines."""
+        try:
+            program = Program(self.part, image, [source or self.source])
+        except Unproved as error:
+            return Verdict(self.contract.symbol, "unknown", error.reason, error.where)
+        return verdicts.judge(program, Stages(program), self.convention)
 
-    def mutants(self, count, seed):
-        """Half have a bit or two flipped, which changes a register, a constant, the S bit or the operation."""
-        rng, seen = random.Random(seed), set()
-        while len(seen) < count:
-            victim = rng.choice(self.listing)
-            old = self.image.read(victim.address, victim.size)
-            flips = sum({1 << rng.randrange(8 * victim.size) for _ in range(rng.choice([1, 1, 2]))})
-            flipped = (int.from_bytes(old, "little") ^ flips).to_bytes(victim.size, "little")
-            other = rng.choice([each for each in self.listing if each.size == victim.size])
-            new = rng.choice([flipped, flipped, NOPS[victim.size], self.image.read(other.address, other.size)])
-            try:
-                decoded = decode(new, victim.address)
-            except Unproved:
-                continue
-            if new != old and decoded.size == victim.size and (victim.address, new) not in seen:
-                seen.add((victim.address, new))
-                where = self.image.where(victim.address)
-                yield Mutant(self._patched(victim.address, new), f"{where}: {victim.text} -> {decoded.text}")
+    def is_proved(self, image):
+        with no_search():
+            return self.verdict(image).passed
+
+    def reached(self):
+        """The addresses that the function runs through, which may be few of its file's. None if it is not proved."""
+        program = _Watched(self.part, self.image, [self.source])
+        with no_search():
+            verdict = verdicts.judge(program, Stages(program), self.convention)
+        return sorted(program.passed) if verdict.status == "proved" else None
+
+    def _nop(self, size):
+        is_wide_thumb = self.image.machine == "EM_ARM" and size == 4
+        return WIDE_THUMB_NOP if is_wide_thumb else NOPS[self.image.machine].to_bytes(2, "little") * (size // 2)
 
     def _patched(self, address, code):
-        image, data = copy.copy(self.image), bytearray(self.text.data)
-        data[address - self.text.address : address - self.text.address + len(code)] = code
-        image.segments = [replace(self.text, data=bytes(data))]
+        (text,), image = self.image.segments, copy.copy(self.image)
+        at = address - text.address
+        image.segments = [replace(text, data=text.data[:at] + code + text.data[at + len(code) :])]
         return image
 
-    def fails(self, image, trials):
-        """Whether one of these calls goes wrong: on random or extreme words, and with some arguments the same."""
-        rng, emulator = random.Random(trials), CORTEX_M4.emulator(image)
-        return not all(self._passes(emulator, rng) for _ in range(trials))
+    def _size(self, image, address):
+        try:
+            return self.part.decode(image, address).size
+        except Unproved:
+            return None
 
-    def _passes(self, emulator, rng):
-        parameters, op = self.convention.specification.parameters, self.contract.op
-        prime, divisor = self.contract.prime, self.contract.montgomery_r if op in ("mul", "sqr") else 1
-        slots = [rng.randint(0, i) if rng.random() < 0.3 else i for i in range(len(parameters))]
-        numbers = [number(rng, prime) % (self.contract.input_max + 1) for _ in parameters]
-        before = [each.to_bytes(32, "little") + bytes(32) for each in numbers]
-        registers = {name: rng.getrandbits(1 if name.isupper() else 32) for name in CORTEX_M4.registers}
-        inputs = []
-        for i, (each, slot) in enumerate(zip(parameters, slots)):
-            registers[f"r{i}"] = numbers[i] % 2**32 if each.kind == "word" else emulator.address_of(slot)
-            inputs += [registers[f"r{i}"] if each.kind == "word" else numbers[slot]] * each.is_read
-        outcome = emulator.call(self.contract.symbol, before, registers)
-        if outcome.fault or any(outcome.registers[name] != registers[name] for name in SAVED):
-            return False
-        written = [(each, slot) for each, slot in zip(parameters, slots) if each.is_written]
-        for (each, slot), wanted in zip(written, ORACLES[op](*inputs), strict=True):
-            found = int.from_bytes(outcome.buffers[slot][: each.size], "little")
-            if found > self.contract.output_max or (
-                found != wanted if op in EXACT else (found * divisor - wanted) % prime
-            ):
-                return False
-            if op == "x25519" and outcome.registers["r0"] != (0 if wanted else 2**32 - 1):
-                return False
-            before[slot] = outcome.buffers[slot][: each.size] + before[slot][each.size :]
-        return outcome.buffers == before
+    def mutants(self, rng, addresses):
+        """Endless. Half have a bit or two flipped, which changes a register, a constant, a flag or the operation.
 
+        In the others the instruction becomes a NOP, or another one of the function. None comes twice.
+        """
+        listing, seen = [self.image.read(at, self._size(self.image, at)) for at in addresses], set()
+        while True:
+            address, old = rng.choice([*zip(addresses, listing)])
+            flips = sum({1 << rng.randrange(8 * len(old)) for _ in range(rng.choice([1, 1, 2]))})
+            flipped = (int.from_bytes(old, "little") ^ flips).to_bytes(len(old), "little")
+            other = rng.choice([each for each in listing if len(each) == len(old)])
+            new = rng.choice([flipped, flipped, self._nop(len(old)), other])
+            if new != old and (address, new) not in seen:
+                seen.add((address, new))
+                image, change = self._patched(address, new), f"{old.hex(' ', 2)} -> {new.hex(' ', 2)}"
+                yield Mutant(image, f"{self.image.where(address)}: {change}", self._size(image, address) == len(old))
 
-def number(rng, prime):
-    kind = rng.randrange(4)
-    if kind == 0:
-        return rng.getrandbits(256)
-    if kind == 1:
-        return (rng.choice([0, prime, 2**255, 2 * prime]) + rng.choice([0, rng.randint(-40, 40)])) % 2**256
-    words = rng.sample([0, 1, 2**31 - 1, 2**31, 2**32 - 19, 2**32 - 1, 2**32 - 1, rng.getrandbits(32)], 3)
-    return sum(rng.choice(words) << 32 * i for i in range(8))
+    def word_mutant(self, rng, addresses):
+        """The same for any 16 bits, so also for an operand's word, or for half of a literal."""
+        address = rng.choice(addresses)
+        old, other = (int.from_bytes(self.image.read(each, 2), "little") for each in (address, rng.choice(addresses)))
+        new = rng.choice([old ^ 1 << rng.randrange(16), old ^ 1 << rng.randrange(16), NOPS[self.image.machine], other])
+        image = self._patched(address, new.to_bytes(2, "little"))
+        return Mutant(image, f"{self.image.where(address)}: {old:04x} -> {new:04x}")
+
+    def check(self, count, trials, addresses):
+        rng, caught = random.Random(count), 0
+        assert self.is_proved(self.image)
+        assert not self.fails(self.image, trials)
+        for mutant in (self.word_mutant(rng, addresses) for _ in range(count)):
+            if self.fails(mutant.image, trials):
+                caught += 1
+                assert not self.is_proved(mutant.image), mutant.description
+        assert caught > count / 2, "the concrete tests are too weak to show anything"

@@ -5,10 +5,9 @@ import re
 import pytest
 from limbsmith.generator import Options, kernel, library
 from limbsmith.verify import verify
-from word_mutation import Subject, no_search
+from mutation import Subject, no_search
 
 full = pytest.mark.full
-NOP = 0
 
 
 @pytest.fixture(scope="module")
@@ -28,13 +27,13 @@ def ladder():
 )
 def test_mutants_of_kernels(tmp_path, prime, op, goal, count):
     files = kernel("atmega2560", prime, [op], Options(effort=0, optimize=goal)).files
-    subject = Subject(tmp_path / "kernel.S", files[f"ls_fe_{op}.S"], NOP)
+    subject = Subject(tmp_path / "kernel.S", files[f"ls_fe_{op}.S"])
     subject.check(count, 100, list(subject.image.lines))
 
 
 @pytest.mark.parametrize("count", [5, pytest.param(30, marks=full)])
 def test_mutants_of_the_ladder_and_its_subroutines(tmp_path, ladder, count):
-    subject = Subject(tmp_path / "ladder.S", ladder, NOP)
+    subject = Subject(tmp_path / "ladder.S", ladder)
     own = [each for name, each in subject.image.functions.items() if name.startswith("ls_x25519_ladder")]
     subject.check(count, 2, [at for at in subject.image.lines if any(0 <= at - f.address < f.size for f in own)])
 

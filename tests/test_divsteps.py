@@ -9,12 +9,11 @@ from limbsmith.generator import Options, kernel
 from limbsmith.generator.dsl import divsteps
 from limbsmith.verify import verify
 from limbsmith.verify.divsteps import ASSUMES, steps_needed
-from word_mutation import Subject, no_search
+from mutation import Subject, no_search
 
 full = pytest.mark.full
 BOUND = ASSUMES[0]
 M4, M0, AVR, MSP430 = "cortex-m4", "cortex-m0", "atmega2560", "msp430-mpy32"
-NOPS = {M4: 0xBF00, M0: 0xBF00, AVR: 0x0000, MSP430: 0x4303}
 
 
 def source(target, prime="2^61-1"):
@@ -133,9 +132,11 @@ def test_a_batch_is_proved_again_where_it_finds_other_constants(original, tmp_pa
     assert "f is right after a divstep" in verdict_on(changed, tmp_path).reason
 
 
-@pytest.mark.parametrize(("target", "count"), [(MSP430, 6), *(pytest.param(each, 120, marks=full) for each in NOPS)])
+@pytest.mark.parametrize(
+    ("target", "count"), [(MSP430, 6), *(pytest.param(each, 120, marks=full) for each in (M4, M0, AVR, MSP430))]
+)
 def test_mutants(tmp_path, target, count):
-    subject = Subject(tmp_path / "ls_fe_invert.S", source(target), NOPS[target])
+    subject = Subject(tmp_path / "ls_fe_invert.S", source(target))
     subject.check(count, trials=8, addresses=list(subject.image.lines))
 
 

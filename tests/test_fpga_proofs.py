@@ -2,6 +2,7 @@
 
 import random
 import re
+from collections import Counter
 
 import pytest
 from fpga import openssl
@@ -10,6 +11,8 @@ from limbsmith.verify import Unproved, bench_core, verify
 from limbsmith.verify.fpga import bounds, check, datapath
 from limbsmith.verify.fpga.microcode import Issue, Shape, Word
 from limbsmith.verify.fpga.pipeline import check_hazards
+from soundness.microprograms import mutate
+from soundness.trials import REJECTED, WRONG
 
 FIELDS = ("op", "destination", "left", "right", "immediate", "idle")
 PROGRAM = "ls_x25519_program.v"
@@ -159,19 +162,6 @@ def test_a_model_with_the_wrong_fold_fails_its_own_proof(monkeypatch):
 
 @pytest.mark.full
 @pytest.mark.parametrize("kind", KINDS)
-def test_no_mutant_that_fails_on_the_model_is_proved(tmp_path, monkeypatch, kind):
-    """The manifest's cycles are left out of it, so that they do not give a mutant away."""
-    draw, words = random.Random(kind), re.findall(r"8'd\d+: +word = 56'h\w+", core(kind).files[PROGRAM])
-    monkeypatch.setattr(check._Core, "disagreement", lambda *_: "")
-    caught = 0
-    for word in draw.choices(words, k=40):
-        start, digits = word.split("56'h")
-        mutant = int(digits, 16) ^ 1 << draw.choice([0, 1, 12, 13, *range(32, 56)])
-        folder = edited(kind, tmp_path, "program", word, f"{start}56'h{mutant:014x}")
-        with monkeypatch.context() as patch:
-            patch.setattr(check, "find_failure", lambda *_: None)
-            is_proved = verdict_of(folder).passed
-        if is_proved:
-            bench_core(folder)
-        caught += not is_proved
-    assert caught >= 20
+def test_no_mutant_that_fails_on_the_model_is_proved(no_replay, kind):
+    outcomes = Counter(each.outcome for each in mutate(kind, random.Random(kind), 40))
+    assert not outcomes[WRONG] and outcomes[REJECTED] >= 20

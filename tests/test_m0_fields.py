@@ -14,12 +14,11 @@ from limbsmith.generator.fields.choice import suitable_reductions
 from limbsmith.generator.kernels import OPERATIONS
 from limbsmith.schedules import SCHEDULES
 from m0_code import CORES, M0, M0PLUS
+from mutation import Subject
 from test_assembly import unwinding_faults
 from test_msp430_mutants import words_of
-from word_mutation import Subject
 
 GOALS = ("speed", "balanced", "size")
-NOP = 0xBF00
 
 
 def full(*values):
@@ -91,14 +90,14 @@ def test_kernels_take_the_reference_counters_cycles_and_can_be_unwound(tmp_path,
 )
 def test_mutants_of_kernels(tmp_path, prime, op, count):
     """A word of a literal pool may be changed too."""
-    subject = Subject(tmp_path / "kernel.S", kernel(M0, prime, [op], Options(effort=0)).files[f"ls_fe_{op}.S"], NOP)
+    subject = Subject(tmp_path / "kernel.S", kernel(M0, prime, [op], Options(effort=0)).files[f"ls_fe_{op}.S"])
     subject.check(count, 60, words_of(subject.image, "ls_fe"))
 
 
 @pytest.mark.full
 def test_mutants_of_the_ladder_and_its_subroutines(scheme, tmp_path):
     text = (scheme("x25519", "--only", "x25519", target=M0PLUS) / "ls_x25519_ladder.S").read_text()
-    subject = Subject(tmp_path / "ladder.S", text, NOP)
+    subject = Subject(tmp_path / "ladder.S", text)
     subject.check(16, 2, words_of(subject.image, "ls_x25519_ladder"))
 
 

@@ -7,10 +7,9 @@ import pytest
 from limbsmith.generator import Options, kernel, library
 from limbsmith.verify import verify
 from msp430_code import NAMES, masked
-from word_mutation import Subject, no_search
+from mutation import Subject, no_search
 
 full = pytest.mark.full
-NOP = 0x4303
 TARGETS = ["msp430-mpy16", "msp430-mpy32"]
 
 
@@ -30,7 +29,7 @@ def words_of(image, prefix):
 @pytest.mark.parametrize("target", TARGETS)
 def test_mutants_of_kernels(tmp_path, target, prime, op, count):
     files = kernel(target, prime, [op], Options(effort=0)).files
-    subject = Subject(tmp_path / "kernel.S", files[f"ls_fe_{op}.S"], NOP)
+    subject = Subject(tmp_path / "kernel.S", files[f"ls_fe_{op}.S"])
     subject.check(count, 60, words_of(subject.image, "ls_fe"))
 
 
@@ -42,7 +41,7 @@ def ladder():
 
 @full
 def test_mutants_of_the_ladder_and_its_subroutines(tmp_path, ladder):
-    subject = Subject(tmp_path / "ladder.S", ladder, NOP)
+    subject = Subject(tmp_path / "ladder.S", ladder)
     subject.check(16, 2, words_of(subject.image, "ls_x25519_ladder"))
 
 

@@ -1,14 +1,16 @@
 """No changed instruction that breaks a function may leave it proved."""
 
+import random
 import re
 import subprocess
 from collections import Counter
+from itertools import islice
 
 import pytest
+from fields import SHORT
 from limbsmith.verify import verify
-from mutation import ORACLES, Subject
+from mutation import Subject
 
-SHORT = [op for op in ORACLES if op not in ("invert", "sqrt", "x25519")]
 OTHER_PRIMES = ["p256", "p256-order", "secp256k1"]
 full = pytest.mark.full
 
@@ -17,7 +19,8 @@ def check_mutants(path, count, trials):
     subject, tally, caught = Subject(path), Counter(), 0
     assert subject.verdict(subject.image).status == "proved"
     assert not subject.fails(subject.image, trials)
-    for mutant in subject.mutants(count, seed=path.name):
+    mutants = subject.mutants(random.Random(path.name), list(subject.image.lines))
+    for mutant in islice((each for each in mutants if each.decodes), count):
         status, fails = subject.verdict(mutant.image).status, subject.fails(mutant.image, trials)
         assert not (status == "proved" and fails), mutant.description
         tally[status] += 1

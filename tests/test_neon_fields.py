@@ -14,14 +14,14 @@ from limbsmith.generator.kernels import OPERATIONS
 from limbsmith.generator.pair_kernels import PAIR_OPERATIONS
 from limbsmith.verify.registry import architecture_of
 from limbsmith.verify.toolchain import build
+from mutation import Subject
 from neon_code import NEON, SCALAR, static_image
 from support import limbsmith
 from sympy import prevprime
 from test_extension import check_kernels
 from test_formula import complete_addition, constants, corners, edwards_addition, random_formula, sums, with_powers
-from test_m0_fields import GOALS, NOP, full
+from test_m0_fields import GOALS, full
 from test_msp430_mutants import words_of
-from word_mutation import Subject
 
 
 def generated(folder, prime, ops, **options):
@@ -200,14 +200,14 @@ def test_independent_products_share_the_lanes(tmp_path):
     [("2^61 - 1", "mul", 8), *(full("2^130 - 5", op, 40) for op in ("mul", "sqr", "add", "sub", "freeze"))],
 )
 def test_mutants_of_kernels(tmp_path, prime, op, count):
-    subject = Subject(tmp_path / "kernel.S", kernel(NEON, prime, [op], Options(effort=0)).files[f"ls_fe_{op}.S"], NOP)
+    subject = Subject(tmp_path / "kernel.S", kernel(NEON, prime, [op], Options(effort=0)).files[f"ls_fe_{op}.S"])
     subject.check(count, 60, words_of(subject.image, "ls_fe"))
 
 
 @pytest.mark.full
 def test_mutants_of_the_ladder_and_its_subroutines(scheme, tmp_path):
     text = (scheme("x25519", "--only", "x25519", target=NEON) / "ls_x25519_ladder.S").read_text()
-    subject = Subject(tmp_path / "ladder.S", text, NOP)
+    subject = Subject(tmp_path / "ladder.S", text)
     subject.check(12, 2, words_of(subject.image, "ls_x25519_ladder"))
 
 

@@ -15,11 +15,11 @@ from limbsmith.generator.targets import TARGETS
 from limbsmith.verify import fourq, verify
 from limbsmith.verify.prover.goals import Prover
 from limbsmith.verify.rfc7748 import CURVES, ladder_step
+from mutation import no_search
 from protecting import BLINDING, FROZEN, SEED, Device
 from sympy import ZZ
 from sympy.polys.rings import ring
 from test_cli import refusal
-from word_mutation import no_search
 from workloads import CALLS
 
 full = pytest.mark.full

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from pathlib import Path
 
@@ -26,7 +27,7 @@ def stray_files(folder: Path, manifest: Manifest) -> list[str]:
     """The generated sources that are not listed. Only a drop-in has C beside those that are verified."""
     listed = {*manifest.files, *(manifest.extra_files or () if manifest.host else ())}
     others = [each for each in sorted(folder.glob("*.[Sc]")) if each.name not in listed and each.is_file()]
-    return [each.name for each in others if _is_generated(Source(each))]
+    return [each.name for each in others if os.access(each, os.R_OK) and _is_generated(Source(each))]
 
 
 def _is_generated(source: Source) -> bool:
