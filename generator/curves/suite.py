@@ -30,6 +30,8 @@ C_FRAMES = 176
 """The most bytes of stack that the runtime's functions take between a public one and a kernel, without their arrays."""
 SMALL_RAM = 2048
 """A part with no more than this gets a smaller table of the key's multiples."""
+HALVES_COUNTERS = 24
+"""The bytes of verification's state that count for scalars of half the length."""
 
 
 class Shape(NamedTuple):
@@ -52,6 +54,8 @@ class Suite(ABC):
     """In verification's table on the stack."""
     scalars_bytes: int
     """What verification's state needs for its scalars, besides the signature."""
+    halves: bool = False
+    """Whether verification first cuts its scalars to half their length."""
 
     def __init__(self, setup: Setup, curve: Twisted, field: Field, shape: Shape) -> None:
         self.setup, self.curve, self.field = setup, curve, field
@@ -86,7 +90,7 @@ class Suite(ABC):
         sizes = {"width": field.width, "words": field.words, "size": field.bytes, "encoded": curve.encoded}
         machine = self.setup.machine
         names |= {"multiplies_in_c": machine.multiplies_in_c, "preamble": machine.c_preamble}
-        names |= {"reserved": machine.reserved, "divsteps": self.setup.takes_divsteps(field.base)}
+        names |= {"reserved": machine.reserved, "divsteps": self.setup.takes_divsteps(field.base), "halves": self.halves}
         return {**names, **sizes, "comb": self.comb, "digits": self.comb.digits(curve), "rows": self.comb.rows(curve)}
 
     def table(self, numbers: Sequence[int]) -> str:
@@ -157,11 +161,12 @@ class EdwardsSuite(Suite):
 
     def __init__(self, setup: Setup, shape: Shape, curve: EdwardsCurve) -> None:
         super().__init__(setup, curve, setup.field(curve.prime), shape)
-        self.power, self.scalars_bytes = Power(curve.root_exponent, shape.power_window), self.field.bytes
+        self.power = Power(curve.root_exponent, shape.power_window)
         ram, typed = setup.machine.ram_bytes, setup.options.wnaf
         suggested = shape.windows._replace(key=3) if ram and ram <= SMALL_RAM else shape.windows
         self.windows = read_windows(typed) if typed else suggested
-        self.key_entries = 1 << self.windows.key - 2
+        self.key_entries, self.halves = 1 << self.windows.key - 2, self.windows.halves
+        self.scalars_bytes = self.field.bytes + HALVES_COUNTERS * self.halves
 
     def formulas(self) -> dict[str, tuple[Field, Kernels]]:
         groups = GroupLaw(2 * self.curve.twisted_d), self.power, EdwardsFormulas(self.curve)
@@ -182,4 +187,5 @@ class EdwardsSuite(Suite):
 
     @cached_property
     def base_multiples(self) -> str:
-        return self.table([each for point in self.windows.points(self.curve) for each in self.curve.entry(point)])
+        points = self.windows.points(self.curve, self.field.bytes)
+        return self.table([each for point in points for each in self.curve.entry(point)])

@@ -37,7 +37,7 @@ class Comb(NamedTuple):
 
 
 class Windows(NamedTuple):
-    """The widths of the two NAFs. The key's table is made on the stack, and the base point's is in flash."""
+    """Each stands for 2^(it - 2) entries: of the key's table on the stack, and of the base point's in flash."""
 
     key: int
     base: int
@@ -45,11 +45,27 @@ class Windows(NamedTuple):
     def __str__(self) -> str:
         return f"{self.key},{self.base}"
 
-    def points(self, curve: EdwardsCurve) -> list[Point]:
-        """The odd multiples of the base point."""
-        table = [curve.cleared_base]
-        twice = curve.add(table[0], table[0])
-        while len(table) < 1 << self.base - 2:
+    @property
+    def halves(self) -> bool:
+        """Whether scalars are cut to half their length. There are then twice as many, which share the entries."""
+        return self.base > BASE_WIDTHS[0]
+
+    @property
+    def key_width(self) -> int:
+        return self.key - self.halves
+
+    @property
+    def base_width(self) -> int:
+        return self.base - self.halves
+
+    def points(self, curve: EdwardsCurve, scalar_bytes: int) -> list[Point]:
+        """The odd multiples of the base point, and then of the point that a scalar's upper half counts."""
+        starts = [curve.multiple(1 << 4 * scalar_bytes * part, curve.cleared_base) for part in range(1 + self.halves)]
+        return [each for start in starts for each in self._odd_multiples(curve, start)]
+
+    def _odd_multiples(self, curve: EdwardsCurve, point: Point) -> list[Point]:
+        table, twice = [point], curve.add(point, point)
+        while len(table) < 1 << self.base_width - 2:
             table.append(curve.add(table[-1], twice))
         return table
 
@@ -64,7 +80,7 @@ def read_comb(typed: str) -> Comb:
 
 
 def read_windows(typed: str) -> Windows:
-    windows = Windows(*_two_numbers("--wnaf", typed, "5,7, for the widths of the key and of the base point"))
+    windows = Windows(*_two_numbers("--wnaf", typed, "5,7, for the tables of the key and of the base point"))
     if windows.key not in KEY_WIDTHS or windows.base not in BASE_WIDTHS:
         raise RequestError(
             f"--wnaf {windows} is out of range. Use {KEY_WIDTHS[0]} to {KEY_WIDTHS[-1]} for the key, "
