@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from . import arduino, render
 from .errors import RequestError, choose
 from .exports import Domain, kernel_function
-from .fitting import Draft, Generated, fit
+from .fields.products import DIVSTEPS, FERMAT, INVERSIONS
+from .fitting import Candidate, Draft, Generated, fit
 from .layouts import laid_out
 from .options import Options, Setup, split_list
 from .pair_kernels import ALL_OPERATIONS
@@ -75,11 +77,24 @@ def draft_kernel(setup: Setup, prime: str | int | None, ops: Sequence[str], bits
     refuse_countermeasures(setup.countermeasures)
     names = _chosen("operation", ops, ALL_OPERATIONS)
     domain = Domain.of(setup, names, prime, bits)
+    if "invert" in names and setup.options.optimize == "size" and not {*INVERSIONS} & {*setup.options.variant}:
+        setup.prefers_divsteps = _divsteps_are_smaller(setup, prime)
     by_function = {f"fe_{op.replace('-', '_')}": op for op in names}
     functions = [kernel_function(setup, domain, by_function[each]) for each in setup.settle_only(list(by_function))]
     command = setup.command("kernel", *domain.arguments, *(word for op in names for word in ("--op", op)))
     header = render.header(command, f"{setup.options.prefix.upper()}LIMBSMITH_FE_H", domain.rules, functions)
     return Draft(command, domain.field, functions, header)
+
+
+def _divsteps_are_smaller(setup: Setup, prime: str | int | None) -> bool:
+    """An exported power brings its own products. Both are linked, unsearched, as no rule tells which is smaller."""
+
+    def flash(inversion: str) -> int:
+        trial = setup.varied(variant=[*setup.options.variant, inversion], only=[])
+        trial.searcher = replace(trial.searcher, effort=0, refuse=None, progress=None)
+        return Candidate(trial, partial(draft_kernel, prime=prime, ops=["invert"])).flash
+
+    return flash(DIVSTEPS) < flash(FERMAT)
 
 
 def _chosen(kind: str, typed: Sequence[str], known: Sequence[str]) -> list[str]:

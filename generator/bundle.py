@@ -123,7 +123,7 @@ def _entry(
         cycles=figures.cycles,
         cycles_with_store_waits=figures.cycles_with_store_waits,
         instructions=figures.instructions,
-        cycles_mean_of=figures.inputs if isinstance(figures, MeanFigures) else None,
+        cycles_mean_of=figures.cycles_mean_of if isinstance(figures, MeanFigures) else None,
         longest_masked_cycles=figures.longest_masked_cycles,
         bytes=figures.flash,
         stack=figures.stack,

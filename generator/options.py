@@ -140,6 +140,8 @@ class Setup:
         self.shared_multiplier: Multiplier | None = None
         """Where all functions go into one file, in which a subroutine for products may stand only once."""
         self.countermeasures = in_effect(self.options.protect, self.options.countermeasure)
+        self.prefers_divsteps = False
+        """Under `size`, where they have turned out smaller than the power."""
         self.left_out: list[str] = []
         """The options of the request that `unpinned` has dropped."""
         self.asked: list[str] = []
@@ -226,7 +228,8 @@ class Setup:
         if field.extension != 1 or FERMAT in self.options.variant:
             return False
         is_quicker = field.prime.bit_length() >= self.machine.divsteps_from_bits
-        return DIVSTEPS in self.options.variant or (is_quicker and self.options.optimize != "size")
+        is_better = self.prefers_divsteps if self.options.optimize == "size" else is_quicker
+        return DIVSTEPS in self.options.variant or is_better
 
     @property
     def multiplier(self) -> Multiplier:

@@ -16,9 +16,9 @@ BOUND = ASSUMES[0]
 M4, M0, AVR, MSP430 = "cortex-m4", "cortex-m0", "atmega2560", "msp430-mpy32"
 
 
-def source(target, prime="2^61-1"):
+def source(target, prime="2^61-1", **options):
     """Not yet proved."""
-    return kernel(target, prime, ["invert"], Options(effort=0, variant=["divsteps"])).files["ls_fe_invert.S"]
+    return kernel(target, prime, ["invert"], Options(effort=0, variant=["divsteps"], **options)).files["ls_fe_invert.S"]
 
 
 def verdict_on(text, folder):
@@ -49,6 +49,7 @@ OTHERS = [
     *((target, prime, {}) for target in (M4, M0, AVR, MSP430, "msp430-mpy16", "c") for prime in PRIMES),
     *((target, "2^127-1", options | {"optimize": "speed"}) for target, options in FEWEST.items()),
     *((target, "2^89-1", {"reduction": "montgomery", "optimize": "size"}) for target in FEWEST),
+    *((M4, prime, {"optimize": "speed"}) for prime in ("2^255-19", "2^96-17", "p224", "2^31-1")),
     # More batches than a byte can count.
     (AVR, "2^1024-105", {}),
     (M4, "2^1024-105", {}),
@@ -88,9 +89,14 @@ def original():
 EDITS = {
     "wrong sign": (r"subs(\S* .*// sign)", r"adds\1", "right after a divstep"),
     "wrong rule for delta": (r"#1( +// zeta = )", r"#2\1", "delta is right after a divstep"),
-    "no swap": (r"mla( +)(\w+), \w+, \w+, (\w+)( +// u \+= )", r"mov.w\1\2, \3\4", "u is right after a divstep"),
+    "no swap": (r"mla( +)(\w+), \w+, \w+, (\w+)( +// v \+= )", r"mov.w\1\2, \3\4", "v is right after a divstep"),
     "a step too many in a batch": (r"#30\n", r"#31\n", "more than 31 steps"),
-    "a step too few in a batch": (r"#30\n", r"#29\n", "f is its sum over 2^30"),
+    "a step too few in a batch": (r"#30\n", r"#29\n", "has to take 31 steps"),
+    "a wrong start for Newton": (r"subs?(\S* .*// x = -f)", r"add\1", "starts from -f"),
+    "a turn of Newton's is lost": (r"mul\S* +(\w+), (\w+), \w+( +// x, with)", r"mov.w \1, \2\3", "by its factor"),
+    "too few turns of Newton's": (r"_newton\[9\]", "_newton[7]", "_newton"),
+    "the top bit of g counts": (r"#0x80000000( +// the bits of g)", r"#0\1", "the ratio is -g/f"),
+    "the wrong bit of the new g": (r"(lsls?\S* .*)#30\n", r"\1#31\n", "q follows from r"),
     "a batch too few": (r"#9(\n.*store batches)", r"#8\1", "the bound needs 293"),
     "a batch too many": (r"#9(\n.*store batches)", r"#10\1", "do not add up"),
     "delta is lost": (r"str\S* .*store zeta\[0\]\n(?![\s\S]*store zeta)", r"nop\n", "delta is kept"),
@@ -140,6 +146,12 @@ def test_mutants(tmp_path, target, count):
     subject.check(count, trials=8, addresses=list(subject.image.lines))
 
 
+@full
+def test_mutants_of_a_batch_in_line(tmp_path):
+    subject = Subject(tmp_path / "ls_fe_invert.S", source(M4, "2^89-1", optimize="speed"))
+    subject.check(120, trials=8, addresses=list(subject.image.lines))
+
+
 def test_only_the_functions_that_reach_divsteps_assume_the_bound(balanced_library):
     listed = json.loads((balanced_library / "manifest.json").read_text())["functions"]
     resting = {each["symbol"].removeprefix("ls_") for each in listed if BOUND in each["assumes"]}
@@ -161,7 +173,8 @@ def test_verdicts_assume_what_the_manifest_says_and_no_step_needs_the_bound(sche
     [
         ("2^255-19", {}, True),
         pytest.param("2^255-19", {"variant": ["fermat"]}, False, marks=full),
-        pytest.param("2^255-19", {"optimize": "size"}, False, marks=full),
+        pytest.param("p256", {"optimize": "size"}, True, marks=full),
+        pytest.param("2^61-1", {"optimize": "size"}, False, marks=full),
         ("2^61-1", {}, False),
         ("2^61-1", {"variant": ["divsteps"], "extension": 2}, True),
     ],

@@ -8,9 +8,10 @@ import test_runtime
 from firmware.tools import manifest_of
 from limbsmith.generator.dsl.powers import SQUARE, stretches
 from limbsmith.generator.fields.primes import parse_prime
-from limbsmith.generator.targets.thumb2.grouping import grouped, indexed, paired
+from limbsmith.generator.targets.thumb2.grouping import grouped, indexed, indexed_bytes, paired
 from limbsmith.generator.targets.thumb2.instructions import SP, Instruction, to_text
 from limbsmith.generator.targets.thumb2.renaming import renamed
+from limbsmith.generator.targets.thumb2.zeros import with_zero_registers
 from limbsmith.verify import verify
 from support import P25519
 from test_formula import (
@@ -40,7 +41,7 @@ def test_the_library_meets_its_goals_and_is_proved(library, balanced_library):
     entry = small["ls_x25519"]
     assert entry["proof"] == "proved"
     assert entry["cycles"] <= 455_000
-    assert entry["bytes"] <= 2000
+    assert entry["bytes"] <= 1700
     assert entry["stack"] <= 600
     for symbol, each in small.items():
         assert each["bytes"] < balanced[symbol]["bytes"], symbol
@@ -92,19 +93,15 @@ def test_mutants_of_the_small_ladder(library):
     check_mutants(library(*SIZE, "--only", "x25519") / LADDER, 8, trials=10)
 
 
-LARGER_POWER = pytest.mark.xfail(
-    strict=True, raises=AssertionError, reason="`size` inverts by the power, which here takes more code than divsteps"
-)
-
-
-@pytest.mark.parametrize(
-    "prime", ["2^127-1", pytest.param("2^255-19", marks=full), pytest.param("p256", marks=[full, LARGER_POWER])]
-)
+@full
+@pytest.mark.parametrize("prime", ["2^127-1", "2^255-19", "p256"])
 def test_kernels_are_smaller_than_balanced_ones(generate, prime):
     request = "kernel", "--prime", prime, "--op", "mul,sqr,add,sub,swap,to-bytes,invert", "--effort", "0.002"
     small, balanced = entries(generate(*request, *SIZE)), entries(generate(*request))
     assert all(each["bytes"] <= balanced[symbol]["bytes"] for symbol, each in small.items())
-    assert small["ls_fe_invert"]["bytes"] < 0.9 * balanced["ls_fe_invert"]["bytes"]
+    for variant in ("divsteps", "fermat"):
+        pinned = entries(generate(*request, *SIZE, "--only", "fe_invert", "--variant", variant))
+        assert small["ls_fe_invert"]["bytes"] <= pinned["ls_fe_invert"]["bytes"]
 
 
 @pytest.mark.parametrize(
@@ -169,6 +166,21 @@ def test_an_address_that_is_needed_again_is_kept():
     lines = [Instruction("add", [2, 0, 1], "lsl #2"), *transfers("ldr", 2, (3, 0))]
     assert printed(indexed(lines, {3})) == ["ldr.w r3, [r0, r1, lsl #2]"]
     assert indexed(lines, {2, 3}) == lines
+
+
+def test_a_byte_takes_over_its_address_only_while_the_summands_hold():
+    add, store = Instruction("add", [2, 0, 1]), Instruction("strb", [3], address=(2, 0))
+    harmless, overwriting = Instruction("mov", [4], "#1"), Instruction("mov", [0], "#1")
+    assert printed(indexed_bytes([add, harmless, store], set())) == ["movs.n r4, #1", "strb.n r3, [r0, r1]"]
+    assert indexed_bytes([add, overwriting, store], set()) == [add, overwriting, store]
+    assert indexed_bytes([add, store], {2}) == [add, store]
+
+
+def test_a_chain_gets_its_zero_from_a_register_that_is_not_in_use():
+    chain = [Instruction("adcs", [each, each], "#0") for each in (1, 2)]
+    short = ["movs.n r3, #0", "adcs.n r1, r3", "adcs.n r2, r3"]
+    assert printed(with_zero_registers(chain, {0, 1, 2}, range(4))) == short
+    assert with_zero_registers(chain, {0, 1, 2, 3}, range(4)) == chain
 
 
 def test_renaming_shortens_code_and_spares_what_is_in_use():

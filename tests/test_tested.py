@@ -147,7 +147,10 @@ def test_bench_gives_the_manifests_figures_with_means_and_steps(folder):
             entries[symbol].bytes,
             entries[symbol].stack,
         )
-    assert isinstance(figures[VERIFY], MeanFigures) and figures[VERIFY].inputs == entries[VERIFY].cycles_mean_of == 3
+    assert (
+        isinstance(figures[VERIFY], MeanFigures)
+        and figures[VERIFY].cycles_mean_of == entries[VERIFY].cycles_mean_of == 3
+    )
     for step, whole in (("ls_ed25519_step", SIGN), ("ls_ed25519_verify_step", VERIFY)):
         each = figures[step]
         assert isinstance(each, StepFigures) and each.steps == entries[step].stepping.steps

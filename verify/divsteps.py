@@ -35,6 +35,11 @@ def steps_needed(prime: int) -> int:
     return -(-(9437 * prime.bit_length() + 1) // 4096)
 
 
+def newton_turns(width: int) -> int:
+    """The fewest doublings that take three bits to a word."""
+    return ((width - 1) // 3).bit_length()
+
+
 class Numbers(NamedTuple):
     """What passes from batch to batch, each in two's complement. Hints call them `_zeta`, `_f` and so on."""
 
@@ -92,14 +97,23 @@ class Batch(_Prover):
     def __init__(self, scope: Scope, numbers: Numbers) -> None:
         super().__init__(scope)
         self.numbers, self.steps = numbers, 0
-        # Each step starts by halving g. After n steps, the low w - n bits of both are those of the true numbers.
+        # Each step starts by halving g, so g's word has lost its top bit. Steps on that g have the same matrix, and
+        # after n of them the low w - n bits of both words are those of their numbers.
         self._low: Words = [*numbers.zeta, numbers.f[0], numbers.g[0] * 2, 1, 0, 0, 1]
+        self._entries = ENTRIES
+        """Those that the steps keep."""
 
     def step(self) -> None:
-        """`_low` is zeta, the low words of f and of 2*g, and the matrix so far, one step further on."""
+        """`_low` is zeta, the low words of f and of 2*g, and the matrix so far, one step further on.
+
+        It may have only the matrix's right column.
+        """
         if self.steps == self.width - 1:
             raise Unproved(f"a batch takes more than {self.steps} steps, which is all that one word of g decides")
-        prover, (*zeta, f, twice_g, u, v, q, r) = self.prover, self._low
+        length = len(self.numbers.zeta)
+        if not self.steps and len(self._named("_low")) < len(self._low):
+            self._low, self._entries = [*self._low[: length + 2], 0, 1], ENTRIES[1::2]
+        prover, zeta, (f, twice_g, *matrix) = self.prover, self._low[:length], self._low[length:]
         g = prover.split(prover.unsigned(twice_g, self.width), 1)[1]
         odd = prover.unsigned(g, 1)
         swap = prover.product(odd, self._is_negative(zeta))
@@ -107,16 +121,17 @@ class Batch(_Prover):
         def column(top: Value, bottom: Value) -> tuple[Value, Value]:
             return top + prover.product(swap, bottom - top), bottom + prover.product(odd - swap * 2, top)
 
-        (f, twice_g), (u, q), (v, r) = column(f, g), column(u, q), column(v, r)
+        half = len(matrix) // 2
+        (f, *top), (twice_g, *bottom) = zip(*map(column, [f, *matrix[:half]], [g, *matrix[half:]]))
         before = join(zeta, self.width)
         after = before - 1 - prover.product(swap, before * 2 + 1)
-        self._take_low(after, [f, twice_g, u * 2, v * 2, q, r])
+        self._take_low(after, [f, twice_g, *(each * 2 for each in top), *bottom])
         self.steps += 1
 
     def _take_low(self, zeta: Value, others: Words) -> None:
         low, length = self._named("_low", len(self._low)), len(self.numbers.zeta)
         self._agree(low[:length], zeta, "delta is right after a divstep")
-        for name, word, value in zip(("f", "g", *ENTRIES), low[length:], others):
+        for name, word, value in zip(("f", "g", *self._entries), low[length:], others):
             self._agree([word], value, f"{name} is right after a divstep")
         self._forget(low)
         self._low = low
@@ -127,14 +142,15 @@ class Batch(_Prover):
         self._agree(new.zeta, join(self._low[: len(new.zeta)], self.width), "delta is kept for the next batch")
         self._divide("f", new.f, self._sum("f", u, old.f, v, old.g))
         self._divide("g", new.g, self._sum("g", q, old.f, r, old.g))
-        self._reduce("d", new.d, self._sum("d", u, old.d, v, old.e))
-        self._reduce("e", new.e, self._sum("e", q, old.d, r, old.e))
+        self._reduce("d", new.d, self._any_sum("d", u, old.d, v, old.e))
+        self._reduce("e", new.e, self._any_sum("e", q, old.d, r, old.e))
         return new
 
     def _matrix(self) -> list[Value]:
         """From `_sizes` and the bits `_minus_u` to `_minus_r`. A true entry is above -2^n, and at most 2^n."""
         entries, sizes, most = [], self._named("_sizes", len(ENTRIES)), 1 << self.width - 1
-        for name, size, word in zip(ENTRIES, sizes, self._low[-len(ENTRIES) :]):
+        words = self._low[-len(ENTRIES) :] if self._entries == ENTRIES else self._with_left_column()
+        for name, size, word in zip(ENTRIES, sizes, words):
             if (sign := self.scope.bits.get(f"_minus_{name}")) is None:
                 raise Unproved(f"no bit is tagged _minus_{name}")
             entries.append(self.prover.product(1 - sign * 2, size))
@@ -143,11 +159,50 @@ class Batch(_Prover):
         self._forget(sizes)
         return entries
 
+    def _with_left_column(self) -> Words:
+        """u*f + v*g is 2^(w-1) times the new f, which is odd, and q*f + r*g as many times the new g. As f is odd too,
+        that decides u and q modulo 2^w. Here g is the one that the steps took, without its top bit."""
+        if self.steps != self.width - 1:
+            raise Unproved(f"a batch that keeps one column has to take {self.width - 1} steps")
+        times, top_bit, (twice_g, v, r) = self.prover.product, 1 << self.steps, self._low[-3:]
+        ratio, u, q = self._named("_left", 3)
+        g = self.prover.unsigned(self.numbers.g[0], self.steps)
+        self._take(ratio, times(self._minus_inverse(), g), "the ratio is -g/f")
+        self._take(u, times(v, ratio) + top_bit, "u follows from v")
+        self._take(q, times(r, ratio) + self.prover.field(twice_g, 1, 1) * top_bit, "q follows from r")
+        return u, v, q, r
+
+    def _minus_inverse(self) -> Value:
+        """-1/f modulo 2^w, by Newton's method. `_newton` is x = -f, and then 2 + x*f and x times that, in turns.
+
+        An odd square is 1 modulo 8, so x starts with three right bits. Each turn squares 1 + x*f, which doubles them.
+        """
+        f, times = self.numbers.f[0], self.prover.product
+        x, *turns = self._named("_newton", 1 + 2 * newton_turns(self.width))
+        self._take(x, 0 - f, "Newton's method starts from -f")
+        for factor, better in zip(turns[::2], turns[1::2]):
+            self._take(factor, times(x, f) + 2, "a factor of Newton's method is 2 + x*f")
+            self._take(better, times(x, factor), "Newton's method multiplies x by its factor")
+            x = better
+        return x
+
+    def _take(self, word: Value, value: Value, what: str) -> None:
+        self._agree([word], value, what)
+        self._forget([word])
+
+    def _row(self, x: Value, a: Words, y: Value, b: Words) -> Value:
+        return self.prover.product(x, self._signed(a)) + self.prover.product(y, self._signed(b))
+
+    def _any_sum(self, name: str, x: Value, a: Words, y: Value, b: Words) -> Value:
+        """Code that adds the multiple of p in the same pass has no words to name."""
+        if f"_sum_{name}" not in self.scope.numbers:
+            return self._row(x, a, y, b)
+        return join(self._sum(name, x, a, y, b), self.width)
+
     def _sum(self, name: str, x: Value, a: Words, y: Value, b: Words) -> Words:
         """|x| + |y| is at most 2^n, so the sum is at most 2^n*p in size, and fits one word more than p does."""
-        words, times = self._named(f"_sum_{name}", len(a) + 1), self.prover.product
-        value = times(x, self._signed(a)) + times(y, self._signed(b))
-        self._agree(words, value, f"the sum for {name} is a row of the matrix times the numbers")
+        words = self._named(f"_sum_{name}", len(a) + 1)
+        self._agree(words, self._row(x, a, y, b), f"the sum for {name} is a row of the matrix times the numbers")
         self._forget(words)
         return words
 
@@ -158,10 +213,10 @@ class Batch(_Prover):
         )
         self._agree(words, shifted, f"{name} is its sum over 2^{self.steps}")
 
-    def _reduce(self, name: str, words: Words, total: Words) -> None:
+    def _reduce(self, name: str, words: Words, total: Value) -> None:
         """Montgomery's step, with at most 2^(w-1) times p. The sum is below that much, so the result is below p."""
         multiple, cleared = self._named(f"_step_{name}", 2)
-        value = join(total, self.width) + ((1 << self.width - 1) - multiple) * self.prime
+        value = total + ((1 << self.width - 1) - multiple) * self.prime
         self._agree([0], value, f"a multiple of p clears the low word of the sum for {name}")
         self._agree([cleared, *words], value, f"{name} is its sum over 2^{self.width} (mod p)")
 

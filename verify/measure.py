@@ -67,7 +67,7 @@ class StepFigures(Figures):
 class MeanFigures(Figures):
     """Of a function whose time depends on its public inputs. The cycles are a mean."""
 
-    inputs: int
+    cycles_mean_of: int
 
 
 def bench(folder: str | PathLike[str], wait_states: Flash | None = None) -> list[Figures]:

@@ -9,7 +9,7 @@
 // Overlap:    Any two arguments may be the same buffer, or disjoint.
 // Registers:  14 registers. Clobbers r1, r2, r3, the flags.
 // Schedule:   searched
-// Cost:       168 cycles, modelled for a Cortex-A8 with no cache misses and no cost for a branch; 40
+// Cost:       136 cycles, modelled for a Cortex-A8 with no cache misses and no cost for a branch; 36
 //             bytes; 8 bytes of stack.
 // Proved:     For all inputs, on the assembled bytes: the value and its bound, every overlap, the memory
 //             accessed, the calling convention, and one fixed sequence of instructions and addresses.
@@ -54,10 +54,8 @@ ls_edwards25519_clamp:
     movs.n  r2, #31
 .Lls_edwards25519_clamp_read_a:
     // Copy a to r, byte by byte: a string may be unaligned
-    adds.n  r3, r1, r2               // address of a+i
-    adds.n  r4, r0, r2               // address of r+i
-    ldrb.n  r3, [r3]                 // byte 0 of a+i
-    strb.n  r3, [r4]                 // store byte 0 of r+i
+    ldrb.n  r3, [r1, r2]             // byte 0 of a+i
+    strb.n  r3, [r0, r2]             // store byte 0 of r+i
     subs.n  r2, #1                   // i
     bcs.n   .Lls_edwards25519_clamp_read_a
 

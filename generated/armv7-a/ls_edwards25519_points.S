@@ -15,7 +15,7 @@
 // Registers:  14 registers. Clobbers r0, r1, r2, r3, r12, lr, the flags.
 // Schedule:   searched
 // Variants:   schoolbook doubled-operand doubled-top; schoolbook doubled-top; 4 zero pairs
-// Cost:       1,895 cycles, modelled for a Cortex-A8 with no cache misses and no cost for a branch; 1,884
+// Cost:       1,893 cycles, modelled for a Cortex-A8 with no cache misses and no cost for a branch; 1,888
 //             bytes; 160 bytes of stack.
 // Frame:      sp+0: spilled words; sp+52: ss, f; sp+84: xx, g; sp+116: address of point
 // Proved:     For all inputs, on the assembled bytes: the value and its bound, every overlap, the memory
@@ -382,7 +382,7 @@ ls_edwards25519_double:
 // Computes: point = point + entry, once its Z has been multiplied by the entry's fourth element. In
 // detail, point = (x -> x3, y -> y3, z -> z3, e -> e3, h -> h3) and entry = (sum, difference,
 // product), by the formula in its contract, mod p. Each element takes 8 words, in that order.
-// Cost: 2,316 modelled cycles; 224 bytes of stack.
+// Cost: 2,314 modelled cycles; 224 bytes of stack.
 // Frame: sp+0: spilled words; sp+52: g; sp+84: f; sp+116: plus; sp+148: a; sp+180: address of entry;
 // sp+184: address of point
 //: format = 1
@@ -714,7 +714,7 @@ ls_edwards25519_to_montgomery:
 //
 // Computes: point = (x -> x3, y -> y3, z), by the formula in its contract, mod p. Each element takes 8
 // words, in that order.
-// Cost: 23,148 modelled cycles; 336 bytes of stack.
+// Cost: 23,111 modelled cycles; 336 bytes of stack.
 // Frame: sp+0: spilled words; sp+52: top row, _t4, x3; sp+84: y3; sp+104: bottom row, inverse; sp+156:
 // g; sp+188: e; sp+220: f; sp+252: d; sp+284: address of point; sp+288: zeta; sp+292: batches
 //: format = 1
@@ -764,12 +764,13 @@ ls_edwards25519_divide_at_once:
     asrs.n  r7, r7, #31
     and     r7, r7, #19              // 19 if bit 255 is set
     adds.n  r0, r0, r7               // carry into word 0 //> _t3[0]
-    adcs    r1, r1, #0               // carry into word 1 //> _t3[1]
-    adcs    r2, r2, #0               // carry into word 2 //> _t3[2]
-    adcs    r3, r3, #0               // carry into word 3 //> _t3[3]
-    adcs    r4, r4, #0               // carry into word 4 //> _t3[4]
-    adcs    r5, r5, #0               // carry into word 5 //> _t3[5]
-    adcs    r6, r6, #0               // carry into word 6 //> _t3[6]
+    movs.n  r7, #0
+    adcs.n  r1, r7                   // carry into word 1 //> _t3[1]
+    adcs.n  r2, r7                   // carry into word 2 //> _t3[2]
+    adcs.n  r3, r7                   // carry into word 3 //> _t3[3]
+    adcs.n  r4, r7                   // carry into word 4 //> _t3[4]
+    adcs.n  r5, r7                   // carry into word 5 //> _t3[5]
+    adcs.n  r6, r7                   // carry into word 6 //> _t3[6]
     adcs    r7, r8, #0               // carry into word 7 //> _t3[7]
 
     //> let _a = _t3
@@ -829,42 +830,42 @@ ls_edwards25519_divide_at_once:
 .Lls_edwards25519_divide_at_once_batch:
     //> divsteps batch
     // The low words of f and g, and the unit matrix
-    movs.n  r0, #0
-    mov.n   r1, r0                   // 0
-    movs.n  r2, #1
-    mov.n   r3, r2                   // 1
-    ldr.n   r7, [sp, #156]           // g[0]
-    ldr.n   r5, [sp, #288]           // zeta[0]
-    ldr.n   r6, [sp, #220]           // f[0]
-    adds.n  r4, r7, r7               // 2g
+    ldr.n   r3, [sp, #156]           // g[0]
+    ldr.n   r1, [sp, #288]           // zeta[0]
+    ldr.n   r2, [sp, #220]           // f[0]
+    adds.n  r0, r3, r3               // 2g
+    movs.n  r3, #0
+    mov.n   r4, r3                   // 0
+    movs.n  r5, #1
+    mov.n   r6, r5                   // 1
     movs.n  r7, #30
 .Lls_edwards25519_divide_at_once_divstep:
     //> name _low[7]
-    lsr.w   r4, r4, #1
-    sbfx    r8, r4, #0, #1           // all ones if g is odd
-    and.w   r9, r6, r8
-    and.w   r10, r2, r8
-    and.w   r11, r8, r5, asr #31     // all ones on a swap
-    eor.w   r5, r5, r11              // ~zeta on a swap
+    lsrs.n  r0, r0, #1
+    sbfx    r8, r0, #0, #1           // all ones if g is odd
+    and.w   r9, r2, r8
+    and.w   r10, r5, r8
+    and.w   r11, r8, r1, asr #31     // all ones on a swap
+    eor.w   r1, r1, r11              // ~zeta on a swap
     eor.w   r9, r9, r11
-    and.w   r8, r0, r8
+    and.w   r8, r3, r8
     sub.w   r9, r9, r11              // 0, f or -f
     eor.w   r10, r10, r11
     sub.w   r10, r10, r11            // 0, u or -u
-    add.n   r1, r10                  // new q //> _low[5]
-    add.n   r4, r9                   // new g //> _low[2]
+    add.n   r4, r10                  // new q //> _low[5]
+    add.n   r0, r9                   // new g //> _low[2]
     eor.w   r8, r8, r11
     sub.w   r8, r8, r11              // 0, v or -v
-    and.w   r9, r1, r11
-    subs.n  r5, #1                   // zeta = -delta - 1/2 //> _low[0]
-    add.n   r2, r9                   // new u
-    add.n   r2, r2                   // 2u //> _low[3]
-    add.n   r3, r8                   // new r //> _low[6]
-    and.w   r8, r3, r11
-    add.w   r0, r0, r8               // new v
-    and.w   r8, r4, r11
-    add.n   r6, r8                   // new f //> _low[1]
-    add.n   r0, r0                   // 2v //> _low[4]
+    and.w   r9, r4, r11
+    subs.n  r1, #1                   // zeta = -delta - 1/2 //> _low[0]
+    add.n   r5, r9                   // new u
+    add.n   r5, r5                   // 2u //> _low[3]
+    add.n   r6, r8                   // new r //> _low[6]
+    and.w   r8, r6, r11
+    add.w   r3, r3, r8               // new v
+    and.w   r8, r0, r11
+    add.n   r2, r8                   // new f //> _low[1]
+    add.n   r3, r3                   // 2v //> _low[4]
 
     //> divsteps step
     subs.n  r7, #1                   // steps
@@ -872,32 +873,32 @@ ls_edwards25519_divide_at_once:
 
     //> name _sizes[4]
     // The size and the sign of each entry
-    movs.n  r6, #1
-    subs.n  r4, r1, r6
-    asrs.n  r4, r4, #31              //> _minus_q
-    str.n   r4, [sp, #144]           // store the sign of q
-    str.n   r5, [sp, #288]           // store zeta[0]
-    subs.n  r5, r3, r6
-    subs.n  r7, r2, r6
-    asrs.n  r7, r7, #31              //> _minus_u
-    eors.n  r2, r7
-    subs.n  r2, r2, r7               // |u| //> _sizes[0]
+    movs.n  r0, #1
+    sub.w   r12, r3, r0
+    sub.w   lr, r4, r0
+    subs.n  r2, r5, r0
+    asrs.n  r7, r2, #31              //> _minus_u
+    subs.n  r2, r6, r0
     str.n   r7, [sp, #92]            // store the sign of u
-    str.n   r2, [sp, #88]            // store |u|
-    asrs.n  r5, r5, #31              //> _minus_r
-    eors.n  r1, r4
-    subs.n  r2, r1, r4               // |q| //> _sizes[2]
-    str.n   r2, [sp, #140]           // store |q|
-    eors.n  r3, r5
-    subs.n  r1, r3, r5               // |r| //> _sizes[3]
-    str.n   r1, [sp, #148]           // store |r|
-    str.n   r5, [sp, #152]           // store the sign of r
-    subs.n  r5, r0, r6
-    asrs.n  r3, r5, #31              //> _minus_v
-    str.n   r3, [sp, #100]           // store the sign of v
-    eors.n  r0, r3
-    subs.n  r7, r0, r3               // |v| //> _sizes[1]
-    str.n   r7, [sp, #96]            // store |v|
+    asrs.n  r0, r2, #31              //> _minus_r
+    eors.n  r6, r0
+    str.n   r1, [sp, #288]           // store zeta[0]
+    subs.n  r6, r6, r0               // |r| //> _sizes[3]
+    str.n   r0, [sp, #152]           // store the sign of r
+    eors.n  r5, r7
+    subs.n  r0, r5, r7               // |u| //> _sizes[0]
+    str.n   r6, [sp, #148]           // store |r|
+    str.n   r0, [sp, #88]            // store |u|
+    asr.w   r2, lr, #31              //> _minus_q
+    eors.n  r4, r2
+    asr.w   r0, r12, #31             //> _minus_v
+    eors.n  r3, r0
+    subs.n  r5, r3, r0               // |v| //> _sizes[1]
+    str.n   r5, [sp, #96]            // store |v|
+    str.n   r2, [sp, #144]           // store the sign of q
+    subs.n  r7, r4, r2               // |q| //> _sizes[2]
+    str.n   r7, [sp, #140]           // store |q|
+    str.n   r0, [sp, #100]           // store the sign of v
     add.n   r2, sp, #156             // address of g
     add.n   r1, sp, #220             // address of f
     add.n   r0, sp, #52              // address of top row
@@ -1051,85 +1052,85 @@ ls_edwards25519_points_sqr:
     //> claim _r[8] = _a^2 < 2^255 + 2^230
     str.w   lr, [sp]                 // spill return address
     .cfi_rel_offset lr, 0
-    adds.w  r9, r0, r0               // (2*a)[0]
-    umull   r8, r10, r9, r1          // (2*a)[0]*a[1]
-    umull   r12, r11, r0, r0         // a[0]*a[0]
+    and.w   r9, r2, r1, asr #31      // top bit of a[1]*a[2]
+    adds.w  r10, r0, r0              // (2*a)[0]
+    and.w   r8, r1, r0, asr #31      // top bit of a[0]*a[1]
+    umull   r12, r0, r0, r0          // a[0]*a[0]
     str.w   r12, [sp, #4]            // spill part of wide[0]
-    mov.w   lr, #0
-    umaal   r11, r8, lr, lr          // two zero addends
-    str.w   r11, [sp, #8]            // spill part of wide[1]
-    umaal   r8, r10, r9, r2          // (2*a)[0]*a[2]
-    adcs.w  r11, r1, r1              // (2*a)[1]
-    and.w   r12, r2, r1, asr #31     // top bit of a[1]*a[2]
-    and.w   r0, r1, r0, asr #31      // top bit of a[0]*a[1]
-    umaal   r8, r0, r1, r1           // a[1]*a[1]
+    mov.w   r11, #0
+    umull   r12, lr, r11, r11        // two zero addends
+    umaal   r12, r0, r10, r1         // (2*a)[0]*a[1]
+    str.w   r12, [sp, #8]            // spill part of wide[1]
+    umaal   lr, r0, r10, r2          // (2*a)[0]*a[2]
+    umaal   r8, lr, r1, r1           // a[1]*a[1]
     str.w   r8, [sp, #12]            // spill part of wide[2]
-    umaal   r10, r0, r11, r2         // (2*a)[1]*a[2]
-    umaal   r0, r12, r9, r4          // (2*a)[0]*a[4]
-    umull   r1, r8, lr, lr           // two zero addends
-    umaal   r10, r1, r9, r3          // (2*a)[0]*a[3]
-    umaal   r0, r1, r11, r3          // (2*a)[1]*a[3]
-    umaal   r1, r12, r11, r4         // (2*a)[1]*a[4]
-    umaal   r0, r8, r2, r2           // a[2]*a[2]
-    str.w   r0, [sp, #16]            // spill part of wide[4]
-    and.w   r0, r3, r2, asr #31      // top bit of a[2]*a[3]
-    umaal   r8, r1, lr, lr           // two zero addends
+    umull   r8, r12, r11, r11        // two zero addends
+    umaal   r12, r9, r2, r2          // a[2]*a[2]
+    umaal   r8, r0, r10, r3          // (2*a)[0]*a[3]
+    adcs.w  r1, r1, r1               // (2*a)[1]
+    umaal   r8, lr, r1, r2           // (2*a)[1]*a[2]
+    umaal   lr, r0, r10, r4          // (2*a)[0]*a[4]
+    umaal   r9, r0, r1, r4           // (2*a)[1]*a[4]
+    umaal   lr, r12, r1, r3          // (2*a)[1]*a[3]
+    str.w   lr, [sp, #16]            // spill part of wide[4]
+    and.w   lr, r3, r2, asr #31      // top bit of a[2]*a[3]
+    umaal   r0, lr, r10, r6          // (2*a)[0]*a[6]
+    umaal   r12, r9, r11, r11        // two zero addends
+    umaal   lr, r11, r10, r7         // (2*a)[0]*a[7]
+    umaal   r9, r0, r1, r5           // (2*a)[1]*a[5]
+    umaal   r0, lr, r1, r6           // (2*a)[1]*a[6]
+    umaal   r11, lr, r1, r7          // (2*a)[1]*a[7]
+    umull   r10, r1, r10, r5         // (2*a)[0]*a[5]
+    umaal   r9, r1, r3, r3           // a[3]*a[3]
     adcs.w  r2, r2, r2               // (2*a)[2]
-    umaal   r1, r12, r9, r6          // (2*a)[0]*a[6]
-    umaal   r12, lr, r9, r7          // (2*a)[0]*a[7]
-    umaal   r0, r1, r11, r5          // (2*a)[1]*a[5]
-    umaal   r1, r12, r11, r6         // (2*a)[1]*a[6]
-    umaal   lr, r12, r11, r7         // (2*a)[1]*a[7]
-    umull   r11, r9, r9, r5          // (2*a)[0]*a[5]
-    umaal   r0, r9, r2, r4           // (2*a)[2]*a[4]
-    umaal   r9, r1, r2, r5           // (2*a)[2]*a[5]
-    umaal   r1, lr, r2, r6           // (2*a)[2]*a[6]
-    umaal   r12, lr, r2, r7          // (2*a)[2]*a[7]
-    umaal   r11, r8, r2, r3          // (2*a)[2]*a[3]
-    umaal   r8, r0, r3, r3           // a[3]*a[3]
-    adcs.w  r2, r3, r3               // (2*a)[3]
-    umaal   r0, r9, r2, r4           // (2*a)[3]*a[4]
-    umaal   r1, r9, r2, r5           // (2*a)[3]*a[5]
-    umaal   r9, r12, r2, r6          // (2*a)[3]*a[6]
-    umaal   lr, r12, r2, r7          // (2*a)[3]*a[7]
+    umaal   r12, r10, r2, r3         // (2*a)[2]*a[3]
+    umaal   r0, r1, r2, r5           // (2*a)[2]*a[5]
+    umaal   r1, r11, r2, r6          // (2*a)[2]*a[6]
+    umaal   r9, r10, r2, r4          // (2*a)[2]*a[4]
+    umaal   r11, lr, r2, r7          // (2*a)[2]*a[7]
     and.w   r2, r4, r3, asr #31      // top bit of a[3]*a[4]
     umaal   r1, r2, r4, r4           // a[4]*a[4]
+    adcs.w  r3, r3, r3               // (2*a)[3]
+    umaal   r2, r11, r3, r6          // (2*a)[3]*a[6]
+    umaal   r0, r10, r3, r4          // (2*a)[3]*a[4]
+    umaal   r1, r10, r3, r5          // (2*a)[3]*a[5]
+    umaal   lr, r11, r3, r7          // (2*a)[3]*a[7]
     adcs.w  r3, r4, r4               // (2*a)[4]
-    umaal   r2, r9, r3, r5           // (2*a)[4]*a[5]
-    umaal   lr, r9, r3, r6           // (2*a)[4]*a[6]
-    umaal   r12, r9, r3, r7          // (2*a)[4]*a[7]
-    and.w   r3, r6, r5, asr #31      // top bit of a[5]*a[6]
-    umaal   r9, r3, r6, r6           // a[6]*a[6]
+    umaal   r2, r10, r3, r5          // (2*a)[4]*a[5]
+    umaal   lr, r10, r3, r6          // (2*a)[4]*a[6]
+    umaal   r10, r11, r3, r7         // (2*a)[4]*a[7]
     and.w   r4, r5, r4, asr #31      // top bit of a[4]*a[5]
     umaal   lr, r4, r5, r5           // a[5]*a[5]
+    and.w   r3, r6, r5, asr #31      // top bit of a[5]*a[6]
     adcs.w  r5, r5, r5               // (2*a)[5]
-    umaal   r4, r12, r5, r6          // (2*a)[5]*a[6]
-    umaal   r12, r9, r5, r7          // (2*a)[5]*a[7]
+    umaal   r4, r10, r5, r6          // (2*a)[5]*a[6]
+    umaal   r11, r10, r6, r6         // a[6]*a[6]
+    umaal   r11, r3, r5, r7          // (2*a)[5]*a[7]
     adcs.w  r5, r6, r6               // (2*a)[6]
+    umaal   r3, r10, r5, r7          // (2*a)[6]*a[7]
     and.w   r6, r7, r6, asr #31      // top bit of a[6]*a[7]
-    umaal   r9, r3, r5, r7           // (2*a)[6]*a[7]
-    umaal   r6, r3, r7, r7           // a[7]*a[7]
-    mov.n   r5, r0                   // wide[7]
-    movs.n  r7, #76
-    umaal   r5, r0, r7, r3           // 76*wide[15]
-    movs.n  r7, #19
-    muls.n  r0, r7, r0               // 19 * the bits from 255 up
-    ldr.n   r3, [sp, #4]             // reload part of wide[0]
-    movs.n  r7, #38
-    umaal   r0, r3, r7, r1           // 38*wide[8] //> _r[0]
+    umaal   r6, r10, r7, r7          // a[7]*a[7]
+    mov.n   r7, r0                   // wide[7]
+    movs.n  r5, #76
+    umaal   r7, r0, r5, r10          // 76*wide[15]
+    movs.n  r5, #19
+    muls.n  r0, r5, r0               // 19 * the bits from 255 up
+    ldr.w   r5, [sp, #4]             // reload part of wide[0]
+    mov.w   r10, #38
+    umaal   r0, r5, r10, r1          // 38*wide[8] //> _r[0]
     ldr.w   r1, [sp, #8]             // reload part of wide[1]
-    umaal   r1, r3, r7, r2           // 38*wide[9] //> _r[1]
+    umaal   r1, r5, r10, r2          // 38*wide[9] //> _r[1]
     ldr.w   r2, [sp, #12]            // reload part of wide[2]
-    umaal   r2, r3, r7, lr           // 38*wide[10] //> _r[2]
-    umaal   r3, r10, r7, r4          // 38*wide[11] //> _r[3]
+    umaal   r2, r5, r10, lr          // 38*wide[10] //> _r[2]
+    umaal   r8, r5, r10, r4          // 38*wide[11] //> _r[3]
     ldr.w   r4, [sp, #16]            // reload part of wide[4]
     ldr.w   lr, [sp]                 // reload return address
-    umaal   r4, r10, r7, r12         // 38*wide[12] //> _r[4]
-    umaal   r10, r11, r7, r9         // 38*wide[13] //> _r[5]
-    umaal   r11, r8, r7, r6          // 38*wide[14] //> _r[6]
-    add.w   r7, r8, r5, lsr #1       // r[7] //> _r[7]
-    mov.n   r5, r10                  // accumulator[5]
-    mov.n   r6, r11                  // accumulator[6]
+    umaal   r4, r5, r10, r11         // 38*wide[12] //> _r[4]
+    umaal   r5, r12, r10, r3         // 38*wide[13] //> _r[5]
+    umaal   r12, r9, r10, r6         // 38*wide[14] //> _r[6]
+    add.w   r7, r9, r7, lsr #1       // r[7] //> _r[7]
+    mov.n   r3, r8                   // accumulator[3]
+    mov.n   r6, r12                  // accumulator[6]
     bx      lr
     .cfi_endproc
     .size ls_edwards25519_points_sqr, . - ls_edwards25519_points_sqr
@@ -1148,65 +1149,65 @@ ls_edwards25519_points_add_sub:
     .cfi_startproc
     //> claim _r1[8] = _a + _b < 2^256
     //> claim _r2[8] = _a - _b < 2^256
-    ldr.w   r10, [r8, #28]           // b[7]
-    ldr.w   r12, [r8]                // b[0]
+    ldr.w   r10, [r8]                // b[0]
+    ldr.w   r11, [r8, #28]           // b[7]
     str.w   lr, [sp]                 // spill return address
     .cfi_rel_offset lr, 0
-    orr.w   r10, r7, r10             // either top bit
-    asr.w   r11, r10, #31
-    and     r10, r11, #19            // 19 if bit 255 is set
-    str.w   r10, [sp, #4]            // spill 19 if bit 255 is set
-    subs.w  r11, r0, r12             // difference, word 0
-    mov.w   lr, #1
-    umaal   r0, r10, lr, r12         // add b[0] //> _r1[0]
-    ldr.w   r12, [r8, #4]            // b[1]
+    subs.w  lr, r0, r10              // difference, word 0
+    orr.w   r11, r7, r11             // either top bit
+    asr.w   r12, r11, #31
+    and     r11, r12, #19            // 19 if bit 255 is set
+    str.w   r11, [sp, #4]            // spill 19 if bit 255 is set
+    mov.w   r12, #1
+    umaal   r0, r11, r12, r10        // add b[0] //> _r1[0]
+    ldr.w   r10, [r8, #4]            // b[1]
     str.w   r0, [r9]                 // store r1[0]
-    sbcs.w  r0, r1, r12              // difference, word 1
-    umaal   r1, r10, lr, r12         // add b[1] //> _r1[1]
-    ldr.w   r12, [r8, #8]            // b[2]
+    sbcs.w  r0, r1, r10              // difference, word 1
+    umaal   r1, r11, r12, r10        // add b[1] //> _r1[1]
+    ldr.w   r10, [r8, #8]            // b[2]
     str.w   r1, [r9, #4]             // store r1[1]
-    sbcs.w  r1, r2, r12              // difference, word 2
-    umaal   r2, r10, lr, r12         // add b[2] //> _r1[2]
-    ldr.w   r12, [r8, #12]           // b[3]
-    str.w   r2, [r9, #8]             // store r1[2]
-    sbcs.w  r2, r3, r12              // difference, word 3
-    umaal   r3, r10, lr, r12         // add b[3] //> _r1[3]
-    ldr.w   r12, [r8, #16]           // b[4]
-    str.w   r3, [r9, #12]            // store r1[3]
-    sbcs.w  r3, r4, r12              // difference, word 4
-    umaal   r4, r10, lr, r12         // add b[4] //> _r1[4]
-    ldr.w   r12, [r8, #20]           // b[5]
-    str.w   r4, [r9, #16]            // store r1[4]
-    sbcs.w  r4, r5, r12              // difference, word 5
-    umaal   r10, r5, lr, r12         // add b[5] //> _r1[5]
-    ldr.w   r12, [r8, #24]           // b[6]
+    sbcs.w  r1, r2, r10              // difference, word 2
+    umaal   r11, r2, r12, r10        // add b[2] //> _r1[2]
+    ldr.w   r10, [r8, #12]           // b[3]
+    str.w   r11, [r9, #8]            // store r1[2]
+    sbcs.w  r11, r3, r10             // difference, word 3
+    umaal   r2, r3, r12, r10         // add b[3] //> _r1[3]
+    ldr.w   r10, [r8, #16]           // b[4]
+    str.w   r2, [r9, #12]            // store r1[3]
+    sbcs.w  r2, r4, r10              // difference, word 4
+    umaal   r3, r4, r12, r10         // add b[4] //> _r1[4]
+    ldr.w   r10, [r8, #20]           // b[5]
+    str.w   r3, [r9, #16]            // store r1[4]
+    sbcs.w  r3, r5, r10              // difference, word 5
+    umaal   r4, r5, r12, r10         // add b[5] //> _r1[5]
+    ldr.w   r10, [r8, #24]           // b[6]
     ldr.w   r8, [r8, #28]            // b[7]
-    str.w   r10, [r9, #20]           // store r1[5]
-    sbcs.w  r10, r6, r12             // difference, word 6
-    umaal   r6, r5, lr, r12          // add b[6] //> _r1[6]
-    add.w   r12, r7, r8              // r1[7]
-    sbcs.w  r7, r7, r8               // difference, word 7
+    str.w   r4, [r9, #20]            // store r1[5]
+    sbcs.w  r4, r6, r10              // difference, word 6
+    umaal   r5, r6, r12, r10         // add b[6] //> _r1[6]
+    sbcs.w  r12, r7, r8              // difference, word 7
+    sbcs.w  r10, r12, r12            // all ones on borrow
+    and     r10, r10, #38            // the borrow's worth
+    subs.w  r10, lr, r10             // repay the borrow, word 0 //> _r2[0]
+    sbcs    r0, r0, #0               // repay the borrow, word 1 //> _r2[1]
+    sbcs    r1, r1, #0               // repay the borrow, word 2 //> _r2[2]
+    add.w   r7, r7, r8               // r1[7]
+    sbcs    r11, r11, #0             // repay the borrow, word 3 //> _r2[3]
+    sbcs    r2, r2, #0               // repay the borrow, word 4 //> _r2[4]
     ldr.w   r8, [sp, #4]             // reload 19 if bit 255 is set
     ldr.w   lr, [sp]                 // reload return address
-    str.w   r6, [r9, #24]            // store r1[6]
-    add.w   r12, r12, r8, lsl #31    // r1[7]
-    add.w   r5, r12, r5              // r1[7] //> _r1[7]
-    str.w   r5, [r9, #28]            // store r1[7]
-    sbcs.w  r9, r7, r7               // all ones on borrow
-    and     r5, r9, #38              // the borrow's worth
-    subs.w  r11, r11, r5             // repay the borrow, word 0 //> _r2[0]
-    sbcs    r0, r0, #0               // repay the borrow, word 1 //> _r2[1]
-    sbcs    r9, r1, #0               // repay the borrow, word 2 //> _r2[2]
-    sbcs    r2, r2, #0               // repay the borrow, word 3 //> _r2[3]
-    sbcs    r1, r3, #0               // repay the borrow, word 4 //> _r2[4]
-    sbcs    r5, r4, #0               // repay the borrow, word 5 //> _r2[5]
-    sbcs    r6, r10, #0              // repay the borrow, word 6 //> _r2[6]
-    sbcs    r7, r7, #0               // repay the borrow, word 7 //> _r2[7]
-    mov.n   r3, r2                   // accumulator[3]
-    mov.n   r2, r9                   // accumulator[2]
-    mov.n   r4, r1                   // accumulator[4]
+    str.w   r5, [r9, #24]            // store r1[6]
+    add.w   r5, r7, r8, lsl #31      // r1[7]
+    add.w   r8, r5, r6               // r1[7] //> _r1[7]
+    str.w   r8, [r9, #28]            // store r1[7]
+    sbcs    r5, r3, #0               // repay the borrow, word 5 //> _r2[5]
+    sbcs    r6, r4, #0               // repay the borrow, word 6 //> _r2[6]
+    sbcs    r7, r12, #0              // repay the borrow, word 7 //> _r2[7]
+    mov.n   r3, r11                  // accumulator[3]
+    mov.n   r4, r2                   // accumulator[4]
+    mov.n   r2, r1                   // accumulator[2]
     mov.n   r1, r0                   // accumulator[1]
-    mov.n   r0, r11                  // accumulator[0]
+    mov.n   r0, r10                  // accumulator[0]
     bx      lr
     .cfi_endproc
     .size ls_edwards25519_points_add_sub, . - ls_edwards25519_points_add_sub

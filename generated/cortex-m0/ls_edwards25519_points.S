@@ -499,9 +499,9 @@ ls_edwards25519_to_montgomery:
 //
 // Computes: point = (x -> x3, y -> y3, z), by the formula in its contract, mod p. Each element takes 8
 // words, in that order.
-// Cost: 80,003 modelled cycles; 512 bytes of stack.
+// Cost: 71,663 modelled cycles; 504 bytes of stack.
 // Frame: sp+0: top row; sp+52: bottom row; sp+104: _t3; sp+136: g; sp+168: e; sp+200: f; sp+232: d;
-// sp+264: address of point; sp+268: zeta; sp+272: batches; sp+276: v; sp+280: q; sp+284: r
+// sp+264: address of point; sp+268: zeta; sp+272: batches; sp+276: r
 //: format = 1
 //: target = "cortex-m0"
 //: symbol = "ls_edwards25519_divide_at_once"
@@ -511,7 +511,7 @@ ls_edwards25519_to_montgomery:
 //: input_max = "2^255 + 2^225 - 1"
 //: output_max = "2^255 - 20"
 //: reserved = []
-//: stack = 512
+//: stack = 504
 //: formula.inputs = ["x", "y", "z"]
 //: formula.steps.inverse = "z^0x7fffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffeb"
 //: formula.steps.x3 = "inverse * x"
@@ -543,8 +543,8 @@ ls_edwards25519_divide_at_once:
     .cfi_offset r9, -32
     .cfi_offset r10, -28
     .cfi_offset r11, -24
-    sub     sp, #288
-    .cfi_adjust_cfa_offset 288
+    sub     sp, #280
+    .cfi_adjust_cfa_offset 280
     str     r0, [sp, #264]       // store address of point
 
     //> let _a = z
@@ -612,89 +612,106 @@ ls_edwards25519_divide_at_once:
 .Lls_edwards25519_divide_at_once_batch_36:
     //> divsteps batch
     // The low words of f and g, and the unit matrix
-    movs    r0, #0
-    str     r0, [sp, #276]       // store v
-    str     r0, [sp, #280]       // store q
     movs    r0, #1
-    str     r0, [sp, #284]       // store r
-    ldr     r1, [sp, #136]       // g[0]
-    add     r1, r1               // 2g
-    ldr     r2, [sp, #268]       // zeta[0]
-    ldr     r3, [sp, #200]       // f[0]
+    str     r0, [sp, #276]       // store r
+    ldr     r0, [sp, #136]       // g[0]
+    add     r0, r0               // 2g
+    ldr     r1, [sp, #268]       // zeta[0]
+    ldr     r2, [sp, #200]       // f[0]
+    movs    r3, #0
     movs    r4, #30
-.Lls_edwards25519_divide_at_once_divstep_48:
-    //> name _low[7]
-    mov     r12, r3              // keep f
-    lsrs    r1, r1, #1
+.Lls_edwards25519_divide_at_once_divstep_47:
+    //> name _low[5]
+    lsrs    r7, r0, #1
     movs    r5, #1
-    ands    r5, r1               // odd
-    lsrs    r6, r2, #31
+    ands    r5, r7               // odd
+    lsrs    r6, r1, #31
     ands    r6, r5               // swap
-    lsls    r7, r6, #1
-    subs    r5, r5, r7           // sign
-    muls    r3, r5, r3
-    mov     r7, r5
-    muls    r5, r0, r5
-    add     r1, r3               // g += sign*f //> _low[2]
-    asrs    r3, r7, #31
-    eors    r2, r3               // ~zeta on a swap
-    ldr     r3, [sp, #280]       // q
-    add     r3, r5               // q += sign*u //> _low[5]
-    str     r3, [sp, #280]       // store q
-    muls    r3, r6, r3
-    add     r3, r0               // u += swap*q
-    ldr     r0, [sp, #276]       // v
-    muls    r7, r0, r7
-    ldr     r5, [sp, #284]       // r
-    add     r5, r7               // r += sign*v //> _low[6]
-    str     r5, [sp, #284]       // store r
-    add     r3, r3               // 2u //> _low[3]
-    muls    r5, r6, r5
-    add     r0, r5               // v += swap*r
-    subs    r2, #1               // zeta = -delta - 1/2 //> _low[0]
-    add     r0, r0               // 2v //> _low[4]
-    str     r0, [sp, #276]       // store v
-    muls    r6, r1, r6
-    mov     r0, r12              // f
+    lsls    r0, r6, #1
+    subs    r5, r5, r0           // sign
+    asrs    r0, r5, #31
+    eors    r1, r0               // ~zeta on a swap
+    mov     r0, r2
+    muls    r2, r5, r2
+    add     r2, r7               // g += sign*f //> _low[2]
+    muls    r5, r3, r5
+    ldr     r7, [sp, #276]       // r
+    add     r7, r5               // r += sign*v //> _low[4]
+    subs    r1, #1               // zeta = -delta - 1/2 //> _low[0]
+    str     r7, [sp, #276]       // store r
+    muls    r7, r6, r7
+    add     r3, r7               // v += swap*r
+    add     r3, r3               // 2v //> _low[3]
+    muls    r6, r2, r6
     add     r0, r6               // f += swap*g //> _low[1]
 
     //> divsteps step
     subs    r4, #1               // steps
-    mov     r7, r3               // u
-    mov     r3, r0               // f
-    mov     r0, r7               // u
-    bcs     .Lls_edwards25519_divide_at_once_divstep_48
+    mov     r7, r2               // 2g
+    mov     r2, r0               // f
+    mov     r0, r7               // 2g
+    bcs     .Lls_edwards25519_divide_at_once_divstep_47
 
+    //> name _newton[9]
+    //> name _left[3]
     //> name _sizes[4]
     // The size and the sign of each entry
-    str     r2, [sp, #268]       // store zeta[0]
-    subs    r1, r0, #1
-    asrs    r2, r1, #31          //> _minus_u
-    eors    r0, r2
-    subs    r0, r0, r2           // |u| //> _sizes[0]
-    str     r0, [sp, #36]        // store |u|
-    ldr     r0, [sp, #276]       // v
-    subs    r1, r0, #1
-    asrs    r1, r1, #31          //> _minus_v
-    str     r1, [sp, #48]        // store the sign of v
-    eors    r0, r1
-    subs    r3, r0, r1           // |v| //> _sizes[1]
-    str     r2, [sp, #40]        // store the sign of u
+    str     r1, [sp, #268]       // store zeta[0]
+    ldr     r1, [sp, #136]       // g[0]
+    ldr     r2, .Lls_edwards25519_divide_at_once_0_0 // 0x7fffffff
+    ands    r1, r2               // the bits of g that the steps took
+    ldr     r2, [sp, #200]       // f[0]
+    rsbs    r4, r2, #0           // x = -f //> _newton[0]
+    mov     r5, r2
+    muls    r2, r4, r2
+    adds    r2, #2               // 2 + x*f //> _newton[1]
+    muls    r4, r2, r4           // x, with twice the bits of -1/f //> _newton[2]
+    mov     r2, r5
+    muls    r5, r4, r5
+    adds    r5, #2               // 2 + x*f //> _newton[3]
+    muls    r4, r5, r4           // x, with twice the bits of -1/f //> _newton[4]
+    mov     r5, r2
+    muls    r2, r4, r2
+    adds    r2, #2               // 2 + x*f //> _newton[5]
+    muls    r4, r2, r4           // x, with twice the bits of -1/f //> _newton[6]
+    muls    r5, r4, r5
+    adds    r2, r5, #2           // 2 + x*f //> _newton[7]
+    muls    r4, r2, r4           // x, with twice the bits of -1/f //> _newton[8]
+    muls    r4, r1, r4           // -g/f //> _left[0]
+    mov     r5, r4
+    muls    r4, r3, r4
+    movs    r2, #128
+    rev     r2, r2
+    add     r4, r2               // u //> _left[1]
+    subs    r1, r4, #1
+    asrs    r1, r1, #31          //> _minus_u
+    eors    r4, r1
+    subs    r4, r4, r1           // |u| //> _sizes[0]
+    str     r4, [sp, #36]        // store |u|
+    subs    r4, r3, #1
+    asrs    r4, r4, #31          //> _minus_v
+    str     r4, [sp, #48]        // store the sign of v
+    eors    r3, r4
+    subs    r3, r3, r4           // |v| //> _sizes[1]
+    str     r1, [sp, #40]        // store the sign of u
     str     r3, [sp, #44]        // store |v|
-    ldr     r0, [sp, #280]       // q
+    ldr     r3, [sp, #276]       // r
+    muls    r5, r3, r5
+    lsls    r0, r0, #30
+    ands    r0, r2               // the new g's low bit, at the top
+    add     r0, r5               // q //> _left[2]
     subs    r1, r0, #1
     asrs    r1, r1, #31          //> _minus_q
     eors    r0, r1
     subs    r0, r0, r1           // |q| //> _sizes[2]
     str     r0, [sp, #88]        // store |q|
-    ldr     r0, [sp, #284]       // r
-    subs    r2, r0, #1
-    asrs    r2, r2, #31          //> _minus_r
-    str     r2, [sp, #100]       // store the sign of r
-    eors    r0, r2
-    subs    r3, r0, r2           // |r| //> _sizes[3]
+    subs    r0, r3, #1
+    asrs    r0, r0, #31          //> _minus_r
+    str     r0, [sp, #100]       // store the sign of r
+    eors    r3, r0
+    subs    r4, r3, r0           // |r| //> _sizes[3]
     str     r1, [sp, #92]        // store the sign of q
-    str     r3, [sp, #96]        // store |r|
+    str     r4, [sp, #96]        // store |r|
     add     r0, sp, #0           // address of top row
     add     r1, sp, #200         // address of f
     add     r2, sp, #136         // address of g
@@ -744,7 +761,9 @@ ls_edwards25519_divide_at_once:
     ldr     r0, [sp, #272]       // batches
     subs    r0, #1               // batches
     str     r0, [sp, #272]       // store batches
-    bcs     .Lls_edwards25519_divide_at_once_batch_36
+    bcc     .Lls_edwards25519_divide_at_once_batch_36_end
+    b       .Lls_edwards25519_divide_at_once_batch_36
+.Lls_edwards25519_divide_at_once_batch_36_end:
 
     // f is 1 or -1: multiply d by it
     movs    r0, #1
@@ -821,8 +840,8 @@ ls_edwards25519_divide_at_once:
 
     //> let _t8 = _r
     //> let x3 = _t7, y3 = _t8
-    add     sp, #288
-    .cfi_adjust_cfa_offset -288
+    add     sp, #280
+    .cfi_adjust_cfa_offset -280
     pop     {r4, r5, r6, r7}
     .cfi_adjust_cfa_offset -16
     mov     r8, r4

@@ -13,12 +13,11 @@
 // Registers:  14 registers. Clobbers r0, r1, r2, r3, r12, lr, the flags.
 // Schedule:   searched
 // Variants:   runs of 4; runs of 8; schoolbook doubled-columns; karatsuba-1; karatsuba with called halves
-// Cost:       3,132,187 cycles, modelled for a Cortex-M0 with the single-cycle multiplier and no wait
-//             states; 4,796 bytes; 548 bytes of stack.
+// Cost:       3,123,847 cycles, modelled for a Cortex-M0 with the single-cycle multiplier and no wait
+//             states; 4,828 bytes; 548 bytes of stack.
 // Frame:      sp+0: top row, swaps; sp+32: X1; sp+52: bottom row; sp+64: A; sp+96: C; sp+104: result;
-//             sp+128: D; sp+136: g; sp+160: B; sp+168: zeta; sp+172: batches; sp+176: v; sp+180: q;
-//             sp+184: r; sp+192: P, Z; sp+224: M, e; sp+256: f, t; sp+260: swap mask; sp+288: d; sp+320:
-//             shared
+//             sp+128: D; sp+136: g; sp+160: B; sp+168: zeta; sp+172: batches; sp+176: r; sp+192: P, Z;
+//             sp+224: M, e; sp+256: f, t; sp+260: swap mask; sp+288: d; sp+320: shared
 // Proved:     For all inputs, on the assembled bytes: the value and its bound, every overlap, the memory
 //             accessed, the calling convention, and one fixed sequence of instructions and addresses.
 //             Secrets are wiped from the stack and the registers.
@@ -407,89 +406,106 @@ ls_x25519_ladder:
 .Lls_x25519_ladder_batch_298:
     //> divsteps batch
     // The low words of f and g, and the unit matrix
-    movs    r0, #0
-    str     r0, [sp, #176]       // store v
-    str     r0, [sp, #180]       // store q
     movs    r0, #1
-    str     r0, [sp, #184]       // store r
-    ldr     r1, [sp, #136]       // g[0]
-    add     r1, r1               // 2g
-    ldr     r2, [sp, #168]       // zeta[0]
-    ldr     r3, [sp, #256]       // f[0]
+    str     r0, [sp, #176]       // store r
+    ldr     r0, [sp, #136]       // g[0]
+    add     r0, r0               // 2g
+    ldr     r1, [sp, #168]       // zeta[0]
+    ldr     r2, [sp, #256]       // f[0]
+    movs    r3, #0
     movs    r4, #30
-.Lls_x25519_ladder_divstep_310:
-    //> name _low[7]
-    mov     r12, r3              // keep f
-    lsrs    r1, r1, #1
+.Lls_x25519_ladder_divstep_309:
+    //> name _low[5]
+    lsrs    r7, r0, #1
     movs    r5, #1
-    ands    r5, r1               // odd
-    lsrs    r6, r2, #31
+    ands    r5, r7               // odd
+    lsrs    r6, r1, #31
     ands    r6, r5               // swap
-    lsls    r7, r6, #1
-    subs    r5, r5, r7           // sign
-    muls    r3, r5, r3
-    mov     r7, r5
-    muls    r5, r0, r5
-    add     r1, r3               // g += sign*f //> _low[2]
-    asrs    r3, r7, #31
-    eors    r2, r3               // ~zeta on a swap
-    ldr     r3, [sp, #180]       // q
-    add     r3, r5               // q += sign*u //> _low[5]
-    str     r3, [sp, #180]       // store q
-    muls    r3, r6, r3
-    add     r3, r0               // u += swap*q
-    ldr     r0, [sp, #176]       // v
-    muls    r7, r0, r7
-    ldr     r5, [sp, #184]       // r
-    add     r5, r7               // r += sign*v //> _low[6]
-    str     r5, [sp, #184]       // store r
-    add     r3, r3               // 2u //> _low[3]
-    muls    r5, r6, r5
-    add     r0, r5               // v += swap*r
-    subs    r2, #1               // zeta = -delta - 1/2 //> _low[0]
-    add     r0, r0               // 2v //> _low[4]
-    str     r0, [sp, #176]       // store v
-    muls    r6, r1, r6
-    mov     r0, r12              // f
+    lsls    r0, r6, #1
+    subs    r5, r5, r0           // sign
+    asrs    r0, r5, #31
+    eors    r1, r0               // ~zeta on a swap
+    mov     r0, r2
+    muls    r2, r5, r2
+    add     r2, r7               // g += sign*f //> _low[2]
+    muls    r5, r3, r5
+    ldr     r7, [sp, #176]       // r
+    add     r7, r5               // r += sign*v //> _low[4]
+    subs    r1, #1               // zeta = -delta - 1/2 //> _low[0]
+    str     r7, [sp, #176]       // store r
+    muls    r7, r6, r7
+    add     r3, r7               // v += swap*r
+    add     r3, r3               // 2v //> _low[3]
+    muls    r6, r2, r6
     add     r0, r6               // f += swap*g //> _low[1]
 
     //> divsteps step
     subs    r4, #1               // steps
-    mov     r7, r3               // u
-    mov     r3, r0               // f
-    mov     r0, r7               // u
-    bcs     .Lls_x25519_ladder_divstep_310
+    mov     r7, r2               // 2g
+    mov     r2, r0               // f
+    mov     r0, r7               // 2g
+    bcs     .Lls_x25519_ladder_divstep_309
 
+    //> name _newton[9]
+    //> name _left[3]
     //> name _sizes[4]
     // The size and the sign of each entry
-    str     r2, [sp, #168]       // store zeta[0]
-    subs    r1, r0, #1
-    asrs    r2, r1, #31          //> _minus_u
-    eors    r0, r2
-    subs    r0, r0, r2           // |u| //> _sizes[0]
-    str     r0, [sp, #36]        // store |u|
-    ldr     r0, [sp, #176]       // v
-    subs    r1, r0, #1
-    asrs    r1, r1, #31          //> _minus_v
-    str     r1, [sp, #48]        // store the sign of v
-    eors    r0, r1
-    subs    r3, r0, r1           // |v| //> _sizes[1]
-    str     r2, [sp, #40]        // store the sign of u
+    str     r1, [sp, #168]       // store zeta[0]
+    ldr     r1, [sp, #136]       // g[0]
+    ldr     r2, .Lls_x25519_ladder_0_0 // 0x7fffffff
+    ands    r1, r2               // the bits of g that the steps took
+    ldr     r2, [sp, #256]       // f[0]
+    rsbs    r4, r2, #0           // x = -f //> _newton[0]
+    mov     r5, r2
+    muls    r2, r4, r2
+    adds    r2, #2               // 2 + x*f //> _newton[1]
+    muls    r4, r2, r4           // x, with twice the bits of -1/f //> _newton[2]
+    mov     r2, r5
+    muls    r5, r4, r5
+    adds    r5, #2               // 2 + x*f //> _newton[3]
+    muls    r4, r5, r4           // x, with twice the bits of -1/f //> _newton[4]
+    mov     r5, r2
+    muls    r2, r4, r2
+    adds    r2, #2               // 2 + x*f //> _newton[5]
+    muls    r4, r2, r4           // x, with twice the bits of -1/f //> _newton[6]
+    muls    r5, r4, r5
+    adds    r2, r5, #2           // 2 + x*f //> _newton[7]
+    muls    r4, r2, r4           // x, with twice the bits of -1/f //> _newton[8]
+    muls    r4, r1, r4           // -g/f //> _left[0]
+    mov     r5, r4
+    muls    r4, r3, r4
+    movs    r2, #128
+    rev     r2, r2
+    add     r4, r2               // u //> _left[1]
+    subs    r1, r4, #1
+    asrs    r1, r1, #31          //> _minus_u
+    eors    r4, r1
+    subs    r4, r4, r1           // |u| //> _sizes[0]
+    str     r4, [sp, #36]        // store |u|
+    subs    r4, r3, #1
+    asrs    r4, r4, #31          //> _minus_v
+    str     r4, [sp, #48]        // store the sign of v
+    eors    r3, r4
+    subs    r3, r3, r4           // |v| //> _sizes[1]
+    str     r1, [sp, #40]        // store the sign of u
     str     r3, [sp, #44]        // store |v|
-    ldr     r0, [sp, #180]       // q
+    ldr     r3, [sp, #176]       // r
+    muls    r5, r3, r5
+    lsls    r0, r0, #30
+    ands    r0, r2               // the new g's low bit, at the top
+    add     r0, r5               // q //> _left[2]
     subs    r1, r0, #1
     asrs    r1, r1, #31          //> _minus_q
     eors    r0, r1
     subs    r0, r0, r1           // |q| //> _sizes[2]
     str     r0, [sp, #88]        // store |q|
-    ldr     r0, [sp, #184]       // r
-    subs    r2, r0, #1
-    asrs    r2, r2, #31          //> _minus_r
-    str     r2, [sp, #100]       // store the sign of r
-    eors    r0, r2
-    subs    r3, r0, r2           // |r| //> _sizes[3]
+    subs    r0, r3, #1
+    asrs    r0, r0, #31          //> _minus_r
+    str     r0, [sp, #100]       // store the sign of r
+    eors    r3, r0
+    subs    r4, r3, r0           // |r| //> _sizes[3]
     str     r1, [sp, #92]        // store the sign of q
-    str     r3, [sp, #96]        // store |r|
+    str     r4, [sp, #96]        // store |r|
     add     r0, sp, #0           // address of top row
     add     r1, sp, #256         // address of f
     add     r2, sp, #136         // address of g
@@ -539,7 +555,9 @@ ls_x25519_ladder:
     ldr     r0, [sp, #172]       // batches
     subs    r0, #1               // batches
     str     r0, [sp, #172]       // store batches
-    bcs     .Lls_x25519_ladder_batch_298
+    bcc     .Lls_x25519_ladder_batch_298_end
+    b       .Lls_x25519_ladder_batch_298
+.Lls_x25519_ladder_batch_298_end:
 
     // f is 1 or -1: multiply d by it
     movs    r0, #1
@@ -600,7 +618,7 @@ ls_x25519_ladder:
     //> let result = _r
     movs    r0, #0
     movs    r1, #7
-.Lls_x25519_ladder_write_483:
+.Lls_x25519_ladder_write_501:
     // Write the bytes one by one: they may be unaligned
     lsls    r2, r1, #2
     add     r3, sp, #104         // address of result
@@ -618,7 +636,7 @@ ls_x25519_ladder:
     strb    r3, [r4, #3]         // store byte 3 of shared+i
     orrs    r0, r2               // the bits seen
     subs    r1, #1               // i
-    bcs     .Lls_x25519_ladder_write_483
+    bcs     .Lls_x25519_ladder_write_501
 
     // Return -1 if all words are zero
     subs    r0, #1               // borrows only from zero
@@ -626,7 +644,7 @@ ls_x25519_ladder:
     movs    r1, #63
     sub     sp, #188             // take in the dead stack
     .cfi_adjust_cfa_offset 188
-.Lls_x25519_ladder_wipe_507:
+.Lls_x25519_ladder_wipe_525:
     // Wipe the frame
     lsls    r2, r1, #3
     add     r3, sp, #0           // address of frame
@@ -635,7 +653,7 @@ ls_x25519_ladder:
     stm     r3!, {r2}            // store frame+i[0]
     stm     r3!, {r2}            // store frame+i[1]
     subs    r1, #1               // i
-    bcs     .Lls_x25519_ladder_wipe_507
+    bcs     .Lls_x25519_ladder_wipe_525
     add     sp, #508
     .cfi_adjust_cfa_offset -508
     add     sp, #4

@@ -4,11 +4,11 @@
 //
 // void ls_edwards25519_wipe(void);
 //
-// Computes:   Clears 776 bytes of stack below its return address, the scratch registers and the flags.
+// Computes:   Clears 768 bytes of stack below its return address, the scratch registers and the flags.
 // Registers:  14 registers. Clobbers r0, r1, r2, r3, r12, the flags.
 // Schedule:   searched
-// Cost:       586 cycles, modelled for a Cortex-M0+ with the single-cycle multiplier and no wait states;
-//             52 bytes; 800 bytes of stack.
+// Cost:       563 cycles, modelled for a Cortex-M0+ with the single-cycle multiplier and no wait states;
+//             52 bytes; 768 bytes of stack.
 // Frame:      sp+0: dead stack
 // Proved:     For all inputs, on the assembled bytes: the value and its bound, every overlap, the memory
 //             accessed, the calling convention, and one fixed sequence of instructions and addresses.
@@ -24,8 +24,8 @@
 //: input_max = "0"
 //: output_max = "0"
 //: reserved = []
-//: stack = 800
-//: shape.stack_bytes = 776
+//: stack = 768
+//: shape.stack_bytes = 768
 //: shape.fpu = 0
 
 #if !defined(__arm__) || !defined(__thumb__) || defined(__ARM_BIG_ENDIAN)
@@ -47,9 +47,9 @@ ls_edwards25519_wipe:
     .cfi_startproc
     sub     sp, #508
     .cfi_adjust_cfa_offset 508
-    sub     sp, #292
-    .cfi_adjust_cfa_offset 292
-    movs    r0, #24
+    sub     sp, #260
+    .cfi_adjust_cfa_offset 260
+    movs    r0, #23
 .Lls_edwards25519_wipe_wipe_1:
     // Wipe the frame
     lsls    r2, r0, #5
@@ -68,8 +68,8 @@ ls_edwards25519_wipe:
     bcs     .Lls_edwards25519_wipe_wipe_1
     add     sp, #508
     .cfi_adjust_cfa_offset -508
-    add     sp, #292
-    .cfi_adjust_cfa_offset -292
+    add     sp, #260
+    .cfi_adjust_cfa_offset -260
 
     // Leave no secret in the scratch registers or the flags
     subs    r0, r0, r0

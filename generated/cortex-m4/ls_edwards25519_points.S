@@ -15,7 +15,7 @@
 // Registers:  14 registers. Clobbers r0, r1, r2, r3, r12, lr, the flags.
 // Schedule:   searched
 // Variants:   schoolbook doubled-operand doubled-top; schoolbook doubled-top; 4 zero pairs
-// Cost:       1,102 cycles, modelled for a Cortex-M4 with no wait states; 1,884 bytes; 160 bytes of stack.
+// Cost:       1,102 cycles, modelled for a Cortex-M4 with no wait states; 1,888 bytes; 160 bytes of stack.
 // Frame:      sp+0: spilled words; sp+52: ss, f; sp+84: xx, g; sp+116: address of point
 // Proved:     For all inputs, on the assembled bytes: the value and its bound, every overlap, the memory
 //             accessed, the calling convention, and one fixed sequence of instructions and addresses.
@@ -713,7 +713,7 @@ ls_edwards25519_to_montgomery:
 //
 // Computes: point = (x -> x3, y -> y3, z), by the formula in its contract, mod p. Each element takes 8
 // words, in that order.
-// Cost: 21,495 modelled cycles; 336 bytes of stack.
+// Cost: 20,070 modelled cycles; 336 bytes of stack.
 // Frame: sp+0: spilled words; sp+52: top row, _t4, x3; sp+84: y3; sp+104: bottom row, inverse; sp+156:
 // g; sp+188: e; sp+220: f; sp+252: d; sp+284: address of point; sp+288: zeta; sp+292: batches
 //: format = 1
@@ -754,68 +754,69 @@ ls_edwards25519_divide_at_once:
     sub.n   sp, #300
     .cfi_def_cfa_offset 336
     str.n   r0, [sp, #284]           // store address of point
-    ldr.n   r7, [sp, #284]           // address of point
-    adds.n  r7, #64
-    ldm.n   r7, {r0, r1, r2, r3, r4, r5, r6, r7} // z[0] to z[7]
+    ldr.n   r0, [sp, #284]           // address of point
+    adds.n  r0, #64
+    ldm.n   r0, {r0, r1, r2, r3, r4, r5, r6, r7} // z[0] to z[7]
 
     //> claim _t3[8] = z < 2^255 + 2^230
-    bic     r8, r7, #0x80000000      // clear bit 255
+    bic     lr, r7, #0x80000000      // clear bit 255
     asrs.n  r7, r7, #31
     and     r7, r7, #19              // 19 if bit 255 is set
     adds.n  r0, r0, r7               // carry into word 0 //> _t3[0]
-    adcs    r1, r1, #0               // carry into word 1 //> _t3[1]
-    adcs    r2, r2, #0               // carry into word 2 //> _t3[2]
-    adcs    r3, r3, #0               // carry into word 3 //> _t3[3]
-    adcs    r4, r4, #0               // carry into word 4 //> _t3[4]
-    adcs    r5, r5, #0               // carry into word 5 //> _t3[5]
-    adcs    r6, r6, #0               // carry into word 6 //> _t3[6]
-    adcs    r7, r8, #0               // carry into word 7 //> _t3[7]
+    movs.n  r7, #0
+    adcs.n  r1, r7                   // carry into word 1 //> _t3[1]
+    adcs.n  r2, r7                   // carry into word 2 //> _t3[2]
+    adcs.n  r3, r7                   // carry into word 3 //> _t3[3]
+    adcs.n  r4, r7                   // carry into word 4 //> _t3[4]
+    adcs.n  r5, r7                   // carry into word 5 //> _t3[5]
+    adcs.n  r6, r7                   // carry into word 6 //> _t3[6]
+    adcs    r7, lr, #0               // carry into word 7 //> _t3[7]
 
     //> let _a = _t3
     bl      ls_edwards25519_points_freeze
 
     //> let _t4 = _r
-    add.w   r10, sp, #52
-    stm.w   r10, {r0, r1, r2, r3, r4, r5, r6, r7} // store _t4[0] to _t4[7]
+    add.w   r12, sp, #52
+    stm.w   r12, {r0, r1, r2, r3, r4, r5, r6, r7} // store _t4[0] to _t4[7]
 
     //> let _a = _t4
     // Divsteps start from g = a
-    add.n   r6, sp, #52
-    ldm.n   r6, {r0, r1, r2, r3, r4, r5, r6, r7} // _t4[0] to _t4[7]
+    add.n   r3, sp, #52
+    ldm.n   r3, {r0, r1, r2, r3, r4, r5, r6, r7} // _t4[0] to _t4[7]
     add.w   r10, sp, #156
     stm.w   r10, {r0, r1, r2, r3, r4, r5, r6, r7} // store g[0] to g[7]
 
     // f = p, d = 0, e = a constant, and delta = 1/2
-    mov.w   r3, #0xffffffff
-    str.n   r3, [sp, #288]           // store zeta[0]
-    str.n   r3, [sp, #224]           // store f[1]
-    str.n   r3, [sp, #236]           // store f[4]
+    mov.w   r2, #0xffffffff
+    str.n   r2, [sp, #288]           // store zeta[0]
+    str.n   r2, [sp, #224]           // store f[1]
+    str.n   r2, [sp, #236]           // store f[4]
     mvn     r1, #0x80000000
     str.n   r1, [sp, #248]           // store f[7]
-    str.n   r3, [sp, #232]           // store f[3]
-    str.n   r3, [sp, #228]           // store f[2]
-    movs.n  r1, #0
-    str.n   r1, [sp, #252]           // store d[0]
-    str.n   r3, [sp, #240]           // store f[5]
-    str.n   r1, [sp, #256]           // store d[1]
-    str.n   r1, [sp, #212]           // store e[6]
-    str.n   r3, [sp, #244]           // store f[6]
-    mov.w   r5, #0x80000
-    str.n   r5, [sp, #188]           // store e[0]
+    str.n   r2, [sp, #232]           // store f[3]
+    str.n   r2, [sp, #228]           // store f[2]
+    movs.n  r5, #0
+    str.n   r5, [sp, #252]           // store d[0]
+    str.n   r2, [sp, #240]           // store f[5]
+    str.n   r5, [sp, #256]           // store d[1]
+    str.n   r5, [sp, #212]           // store e[6]
+    str.n   r2, [sp, #244]           // store f[6]
+    mov.w   r6, #0x80000
+    str.n   r6, [sp, #188]           // store e[0]
     mvn     r0, #18
     str.n   r0, [sp, #220]           // store f[0]
-    str.n   r1, [sp, #272]           // store d[5]
-    str.n   r1, [sp, #196]           // store e[2]
-    str.n   r1, [sp, #280]           // store d[7]
-    str.n   r1, [sp, #208]           // store e[5]
-    str.n   r1, [sp, #268]           // store d[4]
-    str.n   r1, [sp, #216]           // store e[7]
-    str.n   r1, [sp, #192]           // store e[1]
-    str.n   r1, [sp, #204]           // store e[4]
-    str.n   r1, [sp, #264]           // store d[3]
-    str.n   r1, [sp, #260]           // store d[2]
-    str.n   r1, [sp, #200]           // store e[3]
-    str.n   r1, [sp, #276]           // store d[6]
+    str.n   r5, [sp, #272]           // store d[5]
+    str.n   r5, [sp, #196]           // store e[2]
+    str.n   r5, [sp, #280]           // store d[7]
+    str.n   r5, [sp, #208]           // store e[5]
+    str.n   r5, [sp, #268]           // store d[4]
+    str.n   r5, [sp, #216]           // store e[7]
+    str.n   r5, [sp, #192]           // store e[1]
+    str.n   r5, [sp, #204]           // store e[4]
+    str.n   r5, [sp, #264]           // store d[3]
+    str.n   r5, [sp, #260]           // store d[2]
+    str.n   r5, [sp, #200]           // store e[3]
+    str.n   r5, [sp, #276]           // store d[6]
 
     //> name _zeta[1] at sp + 288
     //> name _f[8] at sp + 220
@@ -823,69 +824,86 @@ ls_edwards25519_divide_at_once:
     //> name _d[8] at sp + 252
     //> name _e[8] at sp + 188
     //> divsteps start
-    movs.n  r7, #18
-    str.n   r7, [sp, #292]           // store batches
+    movs.n  r0, #18
+    str.n   r0, [sp, #292]           // store batches
 .Lls_edwards25519_divide_at_once_batch:
     //> divsteps batch
     // The low words of f and g, and the unit matrix
-    movs.n  r0, #0
-    mov.n   r1, r0                   // 0
-    movs.n  r2, #1
-    mov.n   r3, r2                   // 1
-    ldr.n   r7, [sp, #156]           // g[0]
-    ldr.n   r5, [sp, #288]           // zeta[0]
-    ldr.n   r6, [sp, #220]           // f[0]
-    adds.n  r4, r7, r7               // 2g
-    movs.n  r7, #30
+    ldr.n   r6, [sp, #156]           // g[0]
+    ldr.n   r1, [sp, #288]           // zeta[0]
+    ldr.n   r2, [sp, #220]           // f[0]
+    adds.n  r0, r6, r6               // 2g
+    movs.n  r3, #0
+    movs.n  r4, #1
+    movs.n  r5, #30
 .Lls_edwards25519_divide_at_once_divstep:
-    //> name _low[7]
-    lsr.w   r4, r4, #1
-    and     r8, r4, #1               // odd
-    and.w   r9, r8, r5, lsr #31      // swap
-    subs.w  r8, r8, r9, lsl #1       // sign
-    mla     r3, r0, r8, r3           // r += sign*v //> _low[6]
-    mla     r0, r3, r9, r0           // v += swap*r
-    add.w   r0, r0, r0               // 2v //> _low[4]
-    eor.w   r5, r5, r8, asr #31      // ~zeta on a swap
-    subs.w  r5, r5, #1               // zeta = -delta - 1/2 //> _low[0]
-    mla     r4, r6, r8, r4           // g += sign*f //> _low[2]
-    mla     r6, r4, r9, r6           // f += swap*g //> _low[1]
-    mla     r1, r2, r8, r1           // q += sign*u //> _low[5]
-    mla     r2, r1, r9, r2           // u += swap*q
-    add.n   r2, r2                   // 2u //> _low[3]
+    //> name _low[5]
+    lsrs.n  r0, r0, #1
+    and     r6, r0, #1               // odd
+    and.w   r7, r6, r1, lsr #31      // swap
+    subs.w  r6, r6, r7, lsl #1       // sign
+    mla     r0, r2, r6, r0           // g += sign*f //> _low[2]
+    mla     r2, r0, r7, r2           // f += swap*g //> _low[1]
+    mla     r4, r3, r6, r4           // r += sign*v //> _low[4]
+    mla     r3, r4, r7, r3           // v += swap*r
+    add.w   r3, r3, r3               // 2v //> _low[3]
+    eor.w   r1, r1, r6, asr #31      // ~zeta on a swap
+    subs.n  r1, #1                   // zeta = -delta - 1/2 //> _low[0]
 
     //> divsteps step
-    subs.n  r7, #1                   // steps
+    subs.n  r5, #1                   // steps
     bcs.n   .Lls_edwards25519_divide_at_once_divstep
 
+    //> name _newton[9]
+    //> name _left[3]
     //> name _sizes[4]
     // The size and the sign of each entry
-    movs.n  r6, #1
-    subs.n  r4, r1, r6
-    asrs.n  r4, r4, #31              //> _minus_q
-    str.n   r4, [sp, #144]           // store the sign of q
-    str.n   r5, [sp, #288]           // store zeta[0]
-    subs.n  r5, r3, r6
-    subs.n  r7, r2, r6
-    asrs.n  r7, r7, #31              //> _minus_u
-    eors.n  r2, r7
-    subs.n  r2, r2, r7               // |u| //> _sizes[0]
-    str.n   r7, [sp, #92]            // store the sign of u
-    str.n   r2, [sp, #88]            // store |u|
-    asrs.n  r5, r5, #31              //> _minus_r
-    eors.n  r1, r4
-    subs.n  r2, r1, r4               // |q| //> _sizes[2]
-    str.n   r2, [sp, #140]           // store |q|
-    eors.n  r3, r5
-    subs.n  r1, r3, r5               // |r| //> _sizes[3]
-    str.n   r1, [sp, #148]           // store |r|
-    str.n   r5, [sp, #152]           // store the sign of r
-    subs.n  r5, r0, r6
-    asrs.n  r3, r5, #31              //> _minus_v
-    str.n   r3, [sp, #100]           // store the sign of v
-    eors.n  r0, r3
-    subs.n  r7, r0, r3               // |v| //> _sizes[1]
-    str.n   r7, [sp, #96]            // store |v|
+    movs.n  r5, #1
+    subs.n  r7, r4, r5
+    ldr.n   r6, [sp, #156]           // g[0]
+    ldr.w   r11, [sp, #220]          // f[0]
+    str.n   r1, [sp, #288]           // store zeta[0]
+    bic     lr, r6, #0x80000000      // the bits of g that the steps took
+    subs.n  r6, r3, r5
+    asrs.n  r2, r6, #31              //> _minus_v
+    eor.w   r1, r3, r2
+    subs.n  r1, r1, r2               // |v| //> _sizes[1]
+    lsls.n  r6, r0, #30
+    and     r12, r6, #0x80000000     // the new g's low bit, at the top
+    asrs.n  r6, r7, #31              //> _minus_r
+    str.n   r6, [sp, #152]           // store the sign of r
+    eor.w   r0, r4, r6
+    subs.n  r6, r0, r6               // |r| //> _sizes[3]
+    str.n   r6, [sp, #148]           // store |r|
+    str.n   r2, [sp, #100]           // store the sign of v
+    movs.n  r0, #0
+    sub.w   r2, r0, r11              // x = -f //> _newton[0]
+    movs.n  r7, #2
+    mla     r0, r2, r11, r7          // 2 + x*f //> _newton[1]
+    muls.n  r2, r0, r2               // x, with twice the bits of -1/f //> _newton[2]
+    mla     r0, r2, r11, r7          // 2 + x*f //> _newton[3]
+    muls.n  r2, r0, r2               // x, with twice the bits of -1/f //> _newton[4]
+    mla     r0, r2, r11, r7          // 2 + x*f //> _newton[5]
+    str.n   r1, [sp, #96]            // store |v|
+    muls.n  r0, r2, r0               // x, with twice the bits of -1/f //> _newton[6]
+    mla     r1, r0, r11, r7          // 2 + x*f //> _newton[7]
+    muls.n  r0, r1, r0               // x, with twice the bits of -1/f //> _newton[8]
+    mul     r9, r0, lr               // -g/f //> _left[0]
+    mla     r4, r4, r9, r12          // q //> _left[2]
+    mov.w   lr, #0x80000000
+    mla     r7, r3, r9, lr           // u //> _left[1]
+    subs.n  r0, r4, r5
+    subs.n  r3, r7, r5
+    asrs.n  r1, r0, #31              //> _minus_q
+    asrs.n  r0, r3, #31              //> _minus_u
+    str.n   r0, [sp, #92]            // store the sign of u
+    eors.n  r4, r1
+    subs.n  r3, r4, r1               // |q| //> _sizes[2]
+    eors.n  r7, r0
+    str.n   r3, [sp, #140]           // store |q|
+    subs.n  r6, r7, r0               // |u| //> _sizes[0]
+    str.n   r6, [sp, #88]            // store |u|
+    str.n   r1, [sp, #144]           // store the sign of q
     add.n   r2, sp, #156             // address of g
     add.n   r1, sp, #220             // address of f
     add.n   r0, sp, #52              // address of top row
@@ -933,19 +951,19 @@ ls_edwards25519_divide_at_once:
     //> name _e[8] at sp + 188
     //> divsteps update
     ldr.n   r1, [sp, #292]           // batches
-    subs.n  r0, r1, #1               // batches
-    str.n   r0, [sp, #292]           // store batches
+    subs.n  r3, r1, #1               // batches
+    str.n   r3, [sp, #292]           // store batches
     bcs.w   .Lls_edwards25519_divide_at_once_batch
 
     // f is 1 or -1: multiply d by it
-    movs.n  r0, #0
-    movs.n  r4, #1
-    str.n   r4, [sp, #88]            // store |f|
-    ldr.n   r4, [sp, #248]           // f[7]
-    str.n   r0, [sp, #96]            // store |0|
-    asrs.n  r5, r4, #31
+    movs.n  r6, #0
+    movs.n  r0, #1
+    str.n   r0, [sp, #88]            // store |f|
+    ldr.n   r3, [sp, #248]           // f[7]
+    str.n   r6, [sp, #96]            // store |0|
+    asrs.n  r5, r3, #31
     str.n   r5, [sp, #92]            // store the sign of f
-    str.n   r0, [sp, #100]           // store the sign of 0
+    str.n   r6, [sp, #100]           // store the sign of 0
     add.n   r2, sp, #252             // address of d
     add.n   r1, sp, #252             // address of d
     add.n   r0, sp, #52              // address of top row
@@ -954,32 +972,32 @@ ls_edwards25519_divide_at_once:
     //> name _signed[8] at sp + 52
     //> name _inverse[8]
     // Add p if that is negative
-    add.n   r1, sp, #52
-    ldm.n   r1, {r0, r1, r2, r3, r4, r5, r6, r7} // top row[0] to top row[7]
-    asr.w   r9, r7, #31
-    bic     r10, r9, #18             // p if negative
-    adds.w  r0, r0, r10              // the inverse, word 0 //> _inverse[0]
-    adcs.w  r1, r1, r9               // the inverse, word 1 //> _inverse[1]
+    add.n   r5, sp, #52
+    ldm.n   r5, {r0, r1, r2, r3, r4, r5, r6, r7} // top row[0] to top row[7]
+    asr.w   lr, r7, #31
+    bic     r11, lr, #18             // p if negative
+    adds.w  r0, r0, r11              // the inverse, word 0 //> _inverse[0]
+    adcs.w  r1, r1, lr               // the inverse, word 1 //> _inverse[1]
     str.n   r1, [sp, #108]           // store inverse[1]
-    adcs.w  r2, r2, r9               // the inverse, word 2 //> _inverse[2]
+    adcs.w  r2, r2, lr               // the inverse, word 2 //> _inverse[2]
     str.n   r0, [sp, #104]           // store inverse[0]
     str.n   r2, [sp, #112]           // store inverse[2]
-    adcs.w  r0, r3, r9               // the inverse, word 3 //> _inverse[3]
+    adcs.w  r0, r3, lr               // the inverse, word 3 //> _inverse[3]
     str.n   r0, [sp, #116]           // store inverse[3]
-    adcs.w  r1, r4, r9               // the inverse, word 4 //> _inverse[4]
-    str.n   r1, [sp, #120]           // store inverse[4]
-    adcs.w  r3, r5, r9               // the inverse, word 5 //> _inverse[5]
-    adcs.w  r2, r6, r9               // the inverse, word 6 //> _inverse[6]
+    adcs.w  r2, r4, lr               // the inverse, word 4 //> _inverse[4]
+    str.n   r2, [sp, #120]           // store inverse[4]
+    adcs.w  r4, r5, lr               // the inverse, word 5 //> _inverse[5]
+    adcs.w  r2, r6, lr               // the inverse, word 6 //> _inverse[6]
     str.n   r2, [sp, #128]           // store inverse[6]
-    bic     r5, r9, #0x80000000      // p if negative
-    adcs.n  r7, r5                   // the inverse, word 7 //> _inverse[7]
+    bic     r6, lr, #0x80000000      // p if negative
+    adcs.n  r7, r6                   // the inverse, word 7 //> _inverse[7]
     str.n   r7, [sp, #132]           // store inverse[7]
-    str.n   r3, [sp, #124]           // store inverse[5]
+    str.n   r4, [sp, #124]           // store inverse[5]
 
     //> divsteps finish
     //> let inverse = _inverse
-    add.n   r7, sp, #104
-    ldm.n   r7, {r0, r1, r2, r3, r4, r5, r6, r7} // inverse[0] to inverse[7]
+    add.n   r5, sp, #104
+    ldm.n   r5, {r0, r1, r2, r3, r4, r5, r6, r7} // inverse[0] to inverse[7]
 
     //> let _a = inverse, _b = x
     ldr.w   r8, [sp, #284]           // address of point
@@ -988,19 +1006,19 @@ ls_edwards25519_divide_at_once:
     //> let x3 = _r
     add.w   r10, sp, #52
     stm.w   r10, {r0, r1, r2, r3, r4, r5, r6, r7} // store x3[0] to x3[7]
-    add.n   r7, sp, #104
-    ldm.n   r7, {r0, r1, r2, r3, r4, r5, r6, r7} // inverse[0] to inverse[7]
+    add.n   r3, sp, #104
+    ldm.n   r3, {r0, r1, r2, r3, r4, r5, r6, r7} // inverse[0] to inverse[7]
 
     //> let _a = inverse, _b = y
-    ldr.w   r10, [sp, #284]          // address of point
-    add.w   r8, r10, #32             // address of y3
+    ldr.w   r8, [sp, #284]           // address of point
+    add.w   r8, r8, #32              // address of y3
     bl      ls_edwards25519_points_mul
 
     //> let y3 = _r
-    add.w   r8, sp, #84
-    stm.w   r8, {r0, r1, r2, r3, r4, r5, r6, r7} // store y3[0] to y3[7]
-    add.n   r0, sp, #52
-    ldm.n   r0, {r0, r1, r2, r3, r4, r5, r6, r7} // x3[0] to x3[7]
+    add.w   r11, sp, #84
+    stm.w   r11, {r0, r1, r2, r3, r4, r5, r6, r7} // store y3[0] to y3[7]
+    add.n   r2, sp, #52
+    ldm.n   r2, {r0, r1, r2, r3, r4, r5, r6, r7} // x3[0] to x3[7]
 
     //> let _a = x3
     bl      ls_edwards25519_points_freeze
@@ -1008,16 +1026,16 @@ ls_edwards25519_divide_at_once:
     //> let _t8 = _r
     ldr.w   r10, [sp, #284]          // address of point
     stm.w   r10, {r0, r1, r2, r3, r4, r5, r6, r7} // store _t8[0] to _t8[7]
-    add.n   r2, sp, #84
-    ldm.n   r2, {r0, r1, r2, r3, r4, r5, r6, r7} // y3[0] to y3[7]
+    add.n   r5, sp, #84
+    ldm.n   r5, {r0, r1, r2, r3, r4, r5, r6, r7} // y3[0] to y3[7]
 
     //> let _a = y3
     bl      ls_edwards25519_points_freeze
 
     //> let _t9 = _r
     ldr.w   r8, [sp, #284]           // address of point
-    add.w   r11, r8, #32
-    stm.w   r11, {r0, r1, r2, r3, r4, r5, r6, r7} // store _t9[0] to _t9[7]
+    add.w   r8, r8, #32
+    stm.w   r8, {r0, r1, r2, r3, r4, r5, r6, r7} // store _t9[0] to _t9[7]
 
     //> let x3 = _t8, y3 = _t9
     add.n   sp, #300
@@ -1039,85 +1057,85 @@ ls_edwards25519_points_sqr:
     //> claim _r[8] = _a^2 < 2^255 + 2^230
     str.w   lr, [sp]                 // spill return address
     .cfi_rel_offset lr, 0
-    adds.w  r9, r0, r0               // (2*a)[0]
-    umull   r8, r10, r9, r1          // (2*a)[0]*a[1]
-    umull   r12, r11, r0, r0         // a[0]*a[0]
+    and.w   r9, r2, r1, asr #31      // top bit of a[1]*a[2]
+    adds.w  r10, r0, r0              // (2*a)[0]
+    and.w   r8, r1, r0, asr #31      // top bit of a[0]*a[1]
+    umull   r12, r0, r0, r0          // a[0]*a[0]
     str.w   r12, [sp, #4]            // spill part of wide[0]
-    mov.w   lr, #0
-    umaal   r11, r8, lr, lr          // two zero addends
-    str.w   r11, [sp, #8]            // spill part of wide[1]
-    umaal   r8, r10, r9, r2          // (2*a)[0]*a[2]
-    adcs.w  r11, r1, r1              // (2*a)[1]
-    and.w   r12, r2, r1, asr #31     // top bit of a[1]*a[2]
-    and.w   r0, r1, r0, asr #31      // top bit of a[0]*a[1]
-    umaal   r8, r0, r1, r1           // a[1]*a[1]
+    mov.w   r11, #0
+    umull   r12, lr, r11, r11        // two zero addends
+    umaal   r12, r0, r10, r1         // (2*a)[0]*a[1]
+    str.w   r12, [sp, #8]            // spill part of wide[1]
+    umaal   lr, r0, r10, r2          // (2*a)[0]*a[2]
+    umaal   r8, lr, r1, r1           // a[1]*a[1]
     str.w   r8, [sp, #12]            // spill part of wide[2]
-    umaal   r10, r0, r11, r2         // (2*a)[1]*a[2]
-    umaal   r0, r12, r9, r4          // (2*a)[0]*a[4]
-    umull   r1, r8, lr, lr           // two zero addends
-    umaal   r10, r1, r9, r3          // (2*a)[0]*a[3]
-    umaal   r0, r1, r11, r3          // (2*a)[1]*a[3]
-    umaal   r1, r12, r11, r4         // (2*a)[1]*a[4]
-    umaal   r0, r8, r2, r2           // a[2]*a[2]
-    str.w   r0, [sp, #16]            // spill part of wide[4]
-    and.w   r0, r3, r2, asr #31      // top bit of a[2]*a[3]
-    umaal   r8, r1, lr, lr           // two zero addends
+    umull   r8, r12, r11, r11        // two zero addends
+    umaal   r12, r9, r2, r2          // a[2]*a[2]
+    umaal   r8, r0, r10, r3          // (2*a)[0]*a[3]
+    adcs.w  r1, r1, r1               // (2*a)[1]
+    umaal   r8, lr, r1, r2           // (2*a)[1]*a[2]
+    umaal   lr, r0, r10, r4          // (2*a)[0]*a[4]
+    umaal   r9, r0, r1, r4           // (2*a)[1]*a[4]
+    umaal   lr, r12, r1, r3          // (2*a)[1]*a[3]
+    str.w   lr, [sp, #16]            // spill part of wide[4]
+    and.w   lr, r3, r2, asr #31      // top bit of a[2]*a[3]
+    umaal   r0, lr, r10, r6          // (2*a)[0]*a[6]
+    umaal   r12, r9, r11, r11        // two zero addends
+    umaal   lr, r11, r10, r7         // (2*a)[0]*a[7]
+    umaal   r9, r0, r1, r5           // (2*a)[1]*a[5]
+    umaal   r0, lr, r1, r6           // (2*a)[1]*a[6]
+    umaal   r11, lr, r1, r7          // (2*a)[1]*a[7]
+    umull   r10, r1, r10, r5         // (2*a)[0]*a[5]
+    umaal   r9, r1, r3, r3           // a[3]*a[3]
     adcs.w  r2, r2, r2               // (2*a)[2]
-    umaal   r1, r12, r9, r6          // (2*a)[0]*a[6]
-    umaal   r12, lr, r9, r7          // (2*a)[0]*a[7]
-    umaal   r0, r1, r11, r5          // (2*a)[1]*a[5]
-    umaal   r1, r12, r11, r6         // (2*a)[1]*a[6]
-    umaal   lr, r12, r11, r7         // (2*a)[1]*a[7]
-    umull   r11, r9, r9, r5          // (2*a)[0]*a[5]
-    umaal   r0, r9, r2, r4           // (2*a)[2]*a[4]
-    umaal   r9, r1, r2, r5           // (2*a)[2]*a[5]
-    umaal   r1, lr, r2, r6           // (2*a)[2]*a[6]
-    umaal   r12, lr, r2, r7          // (2*a)[2]*a[7]
-    umaal   r11, r8, r2, r3          // (2*a)[2]*a[3]
-    umaal   r8, r0, r3, r3           // a[3]*a[3]
-    adcs.w  r2, r3, r3               // (2*a)[3]
-    umaal   r0, r9, r2, r4           // (2*a)[3]*a[4]
-    umaal   r1, r9, r2, r5           // (2*a)[3]*a[5]
-    umaal   r9, r12, r2, r6          // (2*a)[3]*a[6]
-    umaal   lr, r12, r2, r7          // (2*a)[3]*a[7]
+    umaal   r12, r10, r2, r3         // (2*a)[2]*a[3]
+    umaal   r0, r1, r2, r5           // (2*a)[2]*a[5]
+    umaal   r1, r11, r2, r6          // (2*a)[2]*a[6]
+    umaal   r9, r10, r2, r4          // (2*a)[2]*a[4]
+    umaal   r11, lr, r2, r7          // (2*a)[2]*a[7]
     and.w   r2, r4, r3, asr #31      // top bit of a[3]*a[4]
     umaal   r1, r2, r4, r4           // a[4]*a[4]
+    adcs.w  r3, r3, r3               // (2*a)[3]
+    umaal   r2, r11, r3, r6          // (2*a)[3]*a[6]
+    umaal   r0, r10, r3, r4          // (2*a)[3]*a[4]
+    umaal   r1, r10, r3, r5          // (2*a)[3]*a[5]
+    umaal   lr, r11, r3, r7          // (2*a)[3]*a[7]
     adcs.w  r3, r4, r4               // (2*a)[4]
-    umaal   r2, r9, r3, r5           // (2*a)[4]*a[5]
-    umaal   lr, r9, r3, r6           // (2*a)[4]*a[6]
-    umaal   r12, r9, r3, r7          // (2*a)[4]*a[7]
-    and.w   r3, r6, r5, asr #31      // top bit of a[5]*a[6]
-    umaal   r9, r3, r6, r6           // a[6]*a[6]
+    umaal   r2, r10, r3, r5          // (2*a)[4]*a[5]
+    umaal   lr, r10, r3, r6          // (2*a)[4]*a[6]
+    umaal   r10, r11, r3, r7         // (2*a)[4]*a[7]
     and.w   r4, r5, r4, asr #31      // top bit of a[4]*a[5]
     umaal   lr, r4, r5, r5           // a[5]*a[5]
+    and.w   r3, r6, r5, asr #31      // top bit of a[5]*a[6]
     adcs.w  r5, r5, r5               // (2*a)[5]
-    umaal   r4, r12, r5, r6          // (2*a)[5]*a[6]
-    umaal   r12, r9, r5, r7          // (2*a)[5]*a[7]
+    umaal   r4, r10, r5, r6          // (2*a)[5]*a[6]
+    umaal   r11, r10, r6, r6         // a[6]*a[6]
+    umaal   r11, r3, r5, r7          // (2*a)[5]*a[7]
     adcs.w  r5, r6, r6               // (2*a)[6]
+    umaal   r3, r10, r5, r7          // (2*a)[6]*a[7]
     and.w   r6, r7, r6, asr #31      // top bit of a[6]*a[7]
-    umaal   r9, r3, r5, r7           // (2*a)[6]*a[7]
-    umaal   r6, r3, r7, r7           // a[7]*a[7]
-    mov.n   r5, r0                   // wide[7]
-    movs.n  r7, #76
-    umaal   r5, r0, r7, r3           // 76*wide[15]
-    movs.n  r7, #19
-    muls.n  r0, r7, r0               // 19 * the bits from 255 up
-    ldr.n   r3, [sp, #4]             // reload part of wide[0]
-    movs.n  r7, #38
-    umaal   r0, r3, r7, r1           // 38*wide[8] //> _r[0]
+    umaal   r6, r10, r7, r7          // a[7]*a[7]
+    mov.n   r7, r0                   // wide[7]
+    movs.n  r5, #76
+    umaal   r7, r0, r5, r10          // 76*wide[15]
+    movs.n  r5, #19
+    muls.n  r0, r5, r0               // 19 * the bits from 255 up
+    ldr.w   r5, [sp, #4]             // reload part of wide[0]
+    mov.w   r10, #38
+    umaal   r0, r5, r10, r1          // 38*wide[8] //> _r[0]
     ldr.w   r1, [sp, #8]             // reload part of wide[1]
-    umaal   r1, r3, r7, r2           // 38*wide[9] //> _r[1]
+    umaal   r1, r5, r10, r2          // 38*wide[9] //> _r[1]
     ldr.w   r2, [sp, #12]            // reload part of wide[2]
-    umaal   r2, r3, r7, lr           // 38*wide[10] //> _r[2]
-    umaal   r3, r10, r7, r4          // 38*wide[11] //> _r[3]
+    umaal   r2, r5, r10, lr          // 38*wide[10] //> _r[2]
+    umaal   r8, r5, r10, r4          // 38*wide[11] //> _r[3]
     ldr.w   r4, [sp, #16]            // reload part of wide[4]
     ldr.w   lr, [sp]                 // reload return address
-    umaal   r4, r10, r7, r12         // 38*wide[12] //> _r[4]
-    umaal   r10, r11, r7, r9         // 38*wide[13] //> _r[5]
-    umaal   r11, r8, r7, r6          // 38*wide[14] //> _r[6]
-    add.w   r7, r8, r5, lsr #1       // r[7] //> _r[7]
-    mov.n   r5, r10                  // accumulator[5]
-    mov.n   r6, r11                  // accumulator[6]
+    umaal   r4, r5, r10, r11         // 38*wide[12] //> _r[4]
+    umaal   r5, r12, r10, r3         // 38*wide[13] //> _r[5]
+    umaal   r12, r9, r10, r6         // 38*wide[14] //> _r[6]
+    add.w   r7, r9, r7, lsr #1       // r[7] //> _r[7]
+    mov.n   r3, r8                   // accumulator[3]
+    mov.n   r6, r12                  // accumulator[6]
     bx      lr
     .cfi_endproc
     .size ls_edwards25519_points_sqr, . - ls_edwards25519_points_sqr
@@ -1136,65 +1154,65 @@ ls_edwards25519_points_add_sub:
     .cfi_startproc
     //> claim _r1[8] = _a + _b < 2^256
     //> claim _r2[8] = _a - _b < 2^256
-    ldr.w   r10, [r8, #28]           // b[7]
-    ldr.w   r12, [r8]                // b[0]
+    ldr.w   r10, [r8]                // b[0]
+    ldr.w   r11, [r8, #28]           // b[7]
     str.w   lr, [sp]                 // spill return address
     .cfi_rel_offset lr, 0
-    orr.w   r10, r7, r10             // either top bit
-    asr.w   r11, r10, #31
-    and     r10, r11, #19            // 19 if bit 255 is set
-    str.w   r10, [sp, #4]            // spill 19 if bit 255 is set
-    subs.w  r11, r0, r12             // difference, word 0
-    mov.w   lr, #1
-    umaal   r0, r10, lr, r12         // add b[0] //> _r1[0]
-    ldr.w   r12, [r8, #4]            // b[1]
+    subs.w  lr, r0, r10              // difference, word 0
+    orr.w   r11, r7, r11             // either top bit
+    asr.w   r12, r11, #31
+    and     r11, r12, #19            // 19 if bit 255 is set
+    str.w   r11, [sp, #4]            // spill 19 if bit 255 is set
+    mov.w   r12, #1
+    umaal   r0, r11, r12, r10        // add b[0] //> _r1[0]
+    ldr.w   r10, [r8, #4]            // b[1]
     str.w   r0, [r9]                 // store r1[0]
-    sbcs.w  r0, r1, r12              // difference, word 1
-    umaal   r1, r10, lr, r12         // add b[1] //> _r1[1]
-    ldr.w   r12, [r8, #8]            // b[2]
+    sbcs.w  r0, r1, r10              // difference, word 1
+    umaal   r1, r11, r12, r10        // add b[1] //> _r1[1]
+    ldr.w   r10, [r8, #8]            // b[2]
     str.w   r1, [r9, #4]             // store r1[1]
-    sbcs.w  r1, r2, r12              // difference, word 2
-    umaal   r2, r10, lr, r12         // add b[2] //> _r1[2]
-    ldr.w   r12, [r8, #12]           // b[3]
-    str.w   r2, [r9, #8]             // store r1[2]
-    sbcs.w  r2, r3, r12              // difference, word 3
-    umaal   r3, r10, lr, r12         // add b[3] //> _r1[3]
-    ldr.w   r12, [r8, #16]           // b[4]
-    str.w   r3, [r9, #12]            // store r1[3]
-    sbcs.w  r3, r4, r12              // difference, word 4
-    umaal   r4, r10, lr, r12         // add b[4] //> _r1[4]
-    ldr.w   r12, [r8, #20]           // b[5]
-    str.w   r4, [r9, #16]            // store r1[4]
-    sbcs.w  r4, r5, r12              // difference, word 5
-    umaal   r10, r5, lr, r12         // add b[5] //> _r1[5]
-    ldr.w   r12, [r8, #24]           // b[6]
+    sbcs.w  r1, r2, r10              // difference, word 2
+    umaal   r11, r2, r12, r10        // add b[2] //> _r1[2]
+    ldr.w   r10, [r8, #12]           // b[3]
+    str.w   r11, [r9, #8]            // store r1[2]
+    sbcs.w  r11, r3, r10             // difference, word 3
+    umaal   r2, r3, r12, r10         // add b[3] //> _r1[3]
+    ldr.w   r10, [r8, #16]           // b[4]
+    str.w   r2, [r9, #12]            // store r1[3]
+    sbcs.w  r2, r4, r10              // difference, word 4
+    umaal   r3, r4, r12, r10         // add b[4] //> _r1[4]
+    ldr.w   r10, [r8, #20]           // b[5]
+    str.w   r3, [r9, #16]            // store r1[4]
+    sbcs.w  r3, r5, r10              // difference, word 5
+    umaal   r4, r5, r12, r10         // add b[5] //> _r1[5]
+    ldr.w   r10, [r8, #24]           // b[6]
     ldr.w   r8, [r8, #28]            // b[7]
-    str.w   r10, [r9, #20]           // store r1[5]
-    sbcs.w  r10, r6, r12             // difference, word 6
-    umaal   r6, r5, lr, r12          // add b[6] //> _r1[6]
-    add.w   r12, r7, r8              // r1[7]
-    sbcs.w  r7, r7, r8               // difference, word 7
+    str.w   r4, [r9, #20]            // store r1[5]
+    sbcs.w  r4, r6, r10              // difference, word 6
+    umaal   r5, r6, r12, r10         // add b[6] //> _r1[6]
+    sbcs.w  r12, r7, r8              // difference, word 7
+    sbcs.w  r10, r12, r12            // all ones on borrow
+    and     r10, r10, #38            // the borrow's worth
+    subs.w  r10, lr, r10             // repay the borrow, word 0 //> _r2[0]
+    sbcs    r0, r0, #0               // repay the borrow, word 1 //> _r2[1]
+    sbcs    r1, r1, #0               // repay the borrow, word 2 //> _r2[2]
+    add.w   r7, r7, r8               // r1[7]
+    sbcs    r11, r11, #0             // repay the borrow, word 3 //> _r2[3]
+    sbcs    r2, r2, #0               // repay the borrow, word 4 //> _r2[4]
     ldr.w   r8, [sp, #4]             // reload 19 if bit 255 is set
     ldr.w   lr, [sp]                 // reload return address
-    str.w   r6, [r9, #24]            // store r1[6]
-    add.w   r12, r12, r8, lsl #31    // r1[7]
-    add.w   r5, r12, r5              // r1[7] //> _r1[7]
-    str.w   r5, [r9, #28]            // store r1[7]
-    sbcs.w  r9, r7, r7               // all ones on borrow
-    and     r5, r9, #38              // the borrow's worth
-    subs.w  r11, r11, r5             // repay the borrow, word 0 //> _r2[0]
-    sbcs    r0, r0, #0               // repay the borrow, word 1 //> _r2[1]
-    sbcs    r9, r1, #0               // repay the borrow, word 2 //> _r2[2]
-    sbcs    r2, r2, #0               // repay the borrow, word 3 //> _r2[3]
-    sbcs    r1, r3, #0               // repay the borrow, word 4 //> _r2[4]
-    sbcs    r5, r4, #0               // repay the borrow, word 5 //> _r2[5]
-    sbcs    r6, r10, #0              // repay the borrow, word 6 //> _r2[6]
-    sbcs    r7, r7, #0               // repay the borrow, word 7 //> _r2[7]
-    mov.n   r3, r2                   // accumulator[3]
-    mov.n   r2, r9                   // accumulator[2]
-    mov.n   r4, r1                   // accumulator[4]
+    str.w   r5, [r9, #24]            // store r1[6]
+    add.w   r5, r7, r8, lsl #31      // r1[7]
+    add.w   r8, r5, r6               // r1[7] //> _r1[7]
+    str.w   r8, [r9, #28]            // store r1[7]
+    sbcs    r5, r3, #0               // repay the borrow, word 5 //> _r2[5]
+    sbcs    r6, r4, #0               // repay the borrow, word 6 //> _r2[6]
+    sbcs    r7, r12, #0              // repay the borrow, word 7 //> _r2[7]
+    mov.n   r3, r11                  // accumulator[3]
+    mov.n   r4, r2                   // accumulator[4]
+    mov.n   r2, r1                   // accumulator[2]
     mov.n   r1, r0                   // accumulator[1]
-    mov.n   r0, r11                  // accumulator[0]
+    mov.n   r0, r10                  // accumulator[0]
     bx      lr
     .cfi_endproc
     .size ls_edwards25519_points_add_sub, . - ls_edwards25519_points_add_sub

@@ -13,7 +13,7 @@
 // Registers:  14 registers. Clobbers r0, r1, r2, r3, r12, lr, the flags.
 // Schedule:   searched
 // Variants:   schoolbook doubled-operand doubled-top; schoolbook doubled-top; 4 zero pairs
-// Cost:       387,068 cycles, modelled for a Cortex-M4 with no wait states; 2,944 bytes; 456 bytes of
+// Cost:       385,646 cycles, modelled for a Cortex-M4 with no wait states; 2,988 bytes; 456 bytes of
 //             stack.
 // Frame:      sp+0: spilled words; sp+52: top row, swaps, t2, t7, result; sp+84: X1; sp+104: bottom row,
 //             inverse; sp+116: A; sp+148: C; sp+156: X; sp+180: D; sp+188: g; sp+212: B; sp+220: e;
@@ -76,70 +76,70 @@ ls_x25519_ladder:
     movs.n  r0, #7
 .Lls_x25519_ladder_read:
     // Read secret byte by byte: it may be unaligned
-    add.n   r7, sp, #52              // address of swaps
-    add.w   r3, r1, r0, lsl #2       // address of secret+i
-    add.w   r6, r7, r0, lsl #2       // address of swaps+i
-    ldrb.n  r4, [r3]                 // byte 0 of secret+i
-    ldrb.n  r7, [r3, #1]             // byte 1 of secret+i
-    ldrb.n  r5, [r3, #2]             // byte 2 of secret+i
-    ldrb.n  r3, [r3, #3]             // byte 3 of secret+i
-    orr.w   r11, r4, r7, lsl #8
-    orr.w   r7, r11, r5, lsl #16
-    orr.w   r3, r7, r3, lsl #24
-    str.n   r3, [r6]                 // store swaps+i[0]
+    add.n   r5, sp, #52              // address of swaps
+    add.w   r7, r1, r0, lsl #2       // address of secret+i
+    add.w   r6, r5, r0, lsl #2       // address of swaps+i
+    ldrb.n  r3, [r7]                 // byte 0 of secret+i
+    ldrb.n  r5, [r7, #1]             // byte 1 of secret+i
+    ldrb.n  r4, [r7, #2]             // byte 2 of secret+i
+    ldrb.n  r7, [r7, #3]             // byte 3 of secret+i
+    orr.w   r5, r3, r5, lsl #8
+    orr.w   r9, r5, r4, lsl #16
+    orr.w   r4, r9, r7, lsl #24
+    str.n   r4, [r6]                 // store swaps+i[0]
 
     // Read peer byte by byte: it may be unaligned
-    add.n   r7, sp, #84              // address of X1
-    add.w   r4, r2, r0, lsl #2       // address of peer+i
-    add.w   r3, r7, r0, lsl #2       // address of X1+i
-    ldrb.n  r7, [r4]                 // byte 0 of peer+i
-    ldrb.n  r6, [r4, #1]             // byte 1 of peer+i
-    ldrb.n  r5, [r4, #2]             // byte 2 of peer+i
-    ldrb.n  r4, [r4, #3]             // byte 3 of peer+i
-    orr.w   r12, r7, r6, lsl #8
-    orr.w   r11, r12, r5, lsl #16
-    orr.w   r4, r11, r4, lsl #24
-    str.n   r4, [r3]                 // store X1+i[0]
+    add.n   r3, sp, #84              // address of X1
+    add.w   r7, r2, r0, lsl #2       // address of peer+i
+    add.w   r4, r3, r0, lsl #2       // address of X1+i
+    ldrb.n  r3, [r7]                 // byte 0 of peer+i
+    ldrb.n  r6, [r7, #1]             // byte 1 of peer+i
+    ldrb.n  r5, [r7, #2]             // byte 2 of peer+i
+    ldrb.n  r7, [r7, #3]             // byte 3 of peer+i
+    orr.w   r11, r3, r6, lsl #8
+    orr.w   r5, r11, r5, lsl #16
+    orr.w   r6, r5, r7, lsl #24
+    str.n   r6, [r4]                 // store X1+i[0]
     subs.n  r0, #1                   // i
     bcs.n   .Lls_x25519_ladder_read
 
     // Clamp the scalar
-    ldr.n   r3, [sp, #112]           // X1[7]
-    ldr.n   r1, [sp, #52]            // swaps[0]
-    ldr.n   r7, [sp, #80]            // swaps[7]
-    bic     r2, r3, #0x80000000      // ignore the bits above u
-    bic     r6, r1, #7               // clear the cofactor's bits
-    str.n   r6, [sp, #52]            // store swaps[0]
-    bic     r3, r7, #0x80000000
-    orr     r5, r3, #0x40000000      // set the top bit
-    str.n   r5, [sp, #80]            // store swaps[7]
-    str.n   r2, [sp, #112]           // store X1[7]
+    ldr.n   r2, [sp, #112]           // X1[7]
+    ldr.n   r4, [sp, #52]            // swaps[0]
+    ldr.n   r3, [sp, #80]            // swaps[7]
+    bic     r1, r2, #0x80000000      // ignore the bits above u
+    bic     r7, r4, #7               // clear the cofactor's bits
+    str.n   r7, [sp, #52]            // store swaps[0]
+    bic     lr, r3, #0x80000000
+    orr     r4, lr, #0x40000000      // set the top bit
+    str.n   r4, [sp, #80]            // store swaps[7]
+    str.n   r1, [sp, #112]           // store X1[7]
     movs.n  r0, #0
     movs.n  r1, #7
 .Lls_x25519_ladder_mark:
     // Mark each bit that differs from the one above
-    add.n   r2, sp, #52              // address of swaps
-    add.w   r5, r2, r1, lsl #2       // address of swaps+i
-    ldr.n   r2, [r5]                 // swaps+i[0]
-    lsls.n  r7, r2, #31
-    eor.w   r2, r2, r2, lsr #1
-    eors.n  r2, r0
-    str.n   r2, [r5]                 // store swaps+i[0]
+    add.n   r3, sp, #52              // address of swaps
+    add.w   r4, r3, r1, lsl #2       // address of swaps+i
+    ldr.n   r6, [r4]                 // swaps+i[0]
+    lsls.n  r2, r6, #31
+    eor.w   r7, r6, r6, lsr #1
+    eors.n  r7, r0
+    str.n   r7, [r4]                 // store swaps+i[0]
     subs.n  r1, #1                   // i
-    mov.n   r0, r7                   // the bit above
+    mov.n   r0, r2                   // the bit above
     bcs.n   .Lls_x25519_ladder_mark
 
     //> claim X1[8] = u < 2^255 at sp + 84
-    movs.n  r0, #0
-    str.n   r0, [sp, #144]           // store one[7]
-    str.n   r0, [sp, #120]           // store one[1]
-    str.n   r0, [sp, #132]           // store one[4]
+    movs.n  r3, #0
+    str.n   r3, [sp, #144]           // store one[7]
+    str.n   r3, [sp, #120]           // store one[1]
+    str.n   r3, [sp, #132]           // store one[4]
     movs.n  r1, #1
     str.n   r1, [sp, #116]           // store one[0]
-    str.n   r0, [sp, #128]           // store one[3]
-    str.n   r0, [sp, #140]           // store one[6]
-    str.n   r0, [sp, #124]           // store one[2]
-    str.n   r0, [sp, #136]           // store one[5]
+    str.n   r3, [sp, #128]           // store one[3]
+    str.n   r3, [sp, #140]           // store one[6]
+    str.n   r3, [sp, #124]           // store one[2]
+    str.n   r3, [sp, #136]           // store one[5]
 
     //> claim one[8] = 1 < 2^255 + 2^230 at sp + 116
     add.n   r0, sp, #84
@@ -153,8 +153,8 @@ ls_x25519_ladder:
     //> let C = _r1, D = _r2
     add.w   r12, sp, #180
     stm.w   r12, {r0, r1, r2, r3, r4, r5, r6, r7} // store D[0] to D[7]
-    add.n   r4, sp, #116
-    ldm.n   r4, {r0, r1, r2, r3, r4, r5, r6, r7} // one[0] to one[7]
+    add.n   r1, sp, #116
+    ldm.n   r1, {r0, r1, r2, r3, r4, r5, r6, r7} // one[0] to one[7]
     add.w   r11, sp, #212
     stm.w   r11, {r0, r1, r2, r3, r4, r5, r6, r7} // store one[0] to one[7]
 
@@ -444,8 +444,8 @@ ls_x25519_ladder:
     subs.n  r0, #1                   // t
     str.w   r0, [sp, #408]           // store t
     bcs.w   .Lls_x25519_ladder_step
-    add.n   r1, sp, #212
-    ldm.n   r1, {r0, r1, r2, r3, r4, r5, r6, r7} // B[0] to B[7]
+    add.n   r4, sp, #212
+    ldm.n   r4, {r0, r1, r2, r3, r4, r5, r6, r7} // B[0] to B[7]
 
     //> let _a = B
     bl      ls_x25519_ladder_reduce
@@ -453,8 +453,8 @@ ls_x25519_ladder:
     //> let t2 = _r
     add.w   lr, sp, #52
     stm.w   lr, {r0, r1, r2, r3, r4, r5, r6, r7} // store t2[0] to t2[7]
-    add.n   r7, sp, #116
-    ldm.n   r7, {r0, r1, r2, r3, r4, r5, r6, r7} // A[0] to A[7]
+    add.n   r2, sp, #116
+    ldm.n   r2, {r0, r1, r2, r3, r4, r5, r6, r7} // A[0] to A[7]
 
     //> let _a = A
     bl      ls_x25519_ladder_reduce
@@ -474,47 +474,47 @@ ls_x25519_ladder:
     bl      ls_x25519_ladder_freeze
 
     //> let t7 = _r
-    add.w   r11, sp, #52
-    stm.w   r11, {r0, r1, r2, r3, r4, r5, r6, r7} // store t7[0] to t7[7]
+    add.w   lr, sp, #52
+    stm.w   lr, {r0, r1, r2, r3, r4, r5, r6, r7} // store t7[0] to t7[7]
 
     //> let _a = t7
     // Divsteps start from g = a
-    add.n   r1, sp, #52
-    ldm.n   r1, {r0, r1, r2, r3, r4, r5, r6, r7} // t7[0] to t7[7]
-    add.w   r10, sp, #188
-    stm.w   r10, {r0, r1, r2, r3, r4, r5, r6, r7} // store g[0] to g[7]
+    add.n   r3, sp, #52
+    ldm.n   r3, {r0, r1, r2, r3, r4, r5, r6, r7} // t7[0] to t7[7]
+    add.w   lr, sp, #188
+    stm.w   lr, {r0, r1, r2, r3, r4, r5, r6, r7} // store g[0] to g[7]
 
     // f = p, d = 0, e = a constant, and delta = 1/2
     mov.w   r3, #0xffffffff
     str.n   r3, [sp, #316]           // store zeta[0]
     str.n   r3, [sp, #256]           // store f[1]
     str.n   r3, [sp, #268]           // store f[4]
-    mvn     r6, #0x80000000
-    str.n   r6, [sp, #280]           // store f[7]
+    mvn     r0, #0x80000000
+    str.n   r0, [sp, #280]           // store f[7]
     str.n   r3, [sp, #264]           // store f[3]
     str.n   r3, [sp, #260]           // store f[2]
-    movs.n  r0, #0
-    str.n   r0, [sp, #284]           // store d[0]
+    movs.n  r6, #0
+    str.n   r6, [sp, #284]           // store d[0]
     str.n   r3, [sp, #272]           // store f[5]
-    str.n   r0, [sp, #288]           // store d[1]
-    str.n   r0, [sp, #244]           // store e[6]
+    str.n   r6, [sp, #288]           // store d[1]
+    str.n   r6, [sp, #244]           // store e[6]
     str.n   r3, [sp, #276]           // store f[6]
-    mov.w   r6, #0x80000
-    str.n   r6, [sp, #220]           // store e[0]
-    mvn     r3, #18
-    str.n   r3, [sp, #252]           // store f[0]
-    str.n   r0, [sp, #304]           // store d[5]
-    str.n   r0, [sp, #228]           // store e[2]
-    str.n   r0, [sp, #312]           // store d[7]
-    str.n   r0, [sp, #240]           // store e[5]
-    str.n   r0, [sp, #300]           // store d[4]
-    str.n   r0, [sp, #248]           // store e[7]
-    str.n   r0, [sp, #224]           // store e[1]
-    str.n   r0, [sp, #236]           // store e[4]
-    str.n   r0, [sp, #296]           // store d[3]
-    str.n   r0, [sp, #292]           // store d[2]
-    str.n   r0, [sp, #232]           // store e[3]
-    str.n   r0, [sp, #308]           // store d[6]
+    mov.w   r1, #0x80000
+    str.n   r1, [sp, #220]           // store e[0]
+    mvn     r7, #18
+    str.n   r7, [sp, #252]           // store f[0]
+    str.n   r6, [sp, #304]           // store d[5]
+    str.n   r6, [sp, #228]           // store e[2]
+    str.n   r6, [sp, #312]           // store d[7]
+    str.n   r6, [sp, #240]           // store e[5]
+    str.n   r6, [sp, #300]           // store d[4]
+    str.n   r6, [sp, #248]           // store e[7]
+    str.n   r6, [sp, #224]           // store e[1]
+    str.n   r6, [sp, #236]           // store e[4]
+    str.n   r6, [sp, #296]           // store d[3]
+    str.n   r6, [sp, #292]           // store d[2]
+    str.n   r6, [sp, #232]           // store e[3]
+    str.n   r6, [sp, #308]           // store d[6]
 
     //> name _zeta[1] at sp + 316
     //> name _f[8] at sp + 252
@@ -522,69 +522,86 @@ ls_x25519_ladder:
     //> name _d[8] at sp + 284
     //> name _e[8] at sp + 220
     //> divsteps start
-    movs.n  r4, #18
-    str.n   r4, [sp, #320]           // store batches
+    movs.n  r2, #18
+    str.n   r2, [sp, #320]           // store batches
 .Lls_x25519_ladder_batch:
     //> divsteps batch
     // The low words of f and g, and the unit matrix
-    movs.n  r0, #0
-    mov.n   r1, r0                   // 0
-    movs.n  r2, #1
-    mov.n   r3, r2                   // 1
-    ldr.n   r7, [sp, #188]           // g[0]
-    ldr.n   r5, [sp, #316]           // zeta[0]
-    ldr.n   r6, [sp, #252]           // f[0]
-    adds.n  r4, r7, r7               // 2g
-    movs.n  r7, #30
+    ldr.n   r0, [sp, #188]           // g[0]
+    ldr.n   r1, [sp, #316]           // zeta[0]
+    ldr.n   r2, [sp, #252]           // f[0]
+    add.n   r0, r0                   // 2g
+    movs.n  r3, #0
+    movs.n  r4, #1
+    movs.n  r5, #30
 .Lls_x25519_ladder_divstep:
-    //> name _low[7]
-    lsrs.n  r4, r4, #1
-    and     r8, r4, #1               // odd
-    and.w   r9, r8, r5, lsr #31      // swap
-    subs.w  r8, r8, r9, lsl #1       // sign
-    mla     r3, r0, r8, r3           // r += sign*v //> _low[6]
-    mla     r0, r3, r9, r0           // v += swap*r
-    add.w   r0, r0, r0               // 2v //> _low[4]
-    eor.w   r5, r5, r8, asr #31      // ~zeta on a swap
-    subs.w  r5, r5, #1               // zeta = -delta - 1/2 //> _low[0]
-    mla     r4, r6, r8, r4           // g += sign*f //> _low[2]
-    mla     r6, r4, r9, r6           // f += swap*g //> _low[1]
-    mla     r1, r2, r8, r1           // q += sign*u //> _low[5]
-    mla     r2, r1, r9, r2           // u += swap*q
-    add.n   r2, r2                   // 2u //> _low[3]
+    //> name _low[5]
+    lsrs.n  r0, r0, #1
+    and     r6, r0, #1               // odd
+    and.w   r7, r6, r1, lsr #31      // swap
+    subs.w  r6, r6, r7, lsl #1       // sign
+    mla     r0, r2, r6, r0           // g += sign*f //> _low[2]
+    mla     r2, r0, r7, r2           // f += swap*g //> _low[1]
+    mla     r4, r3, r6, r4           // r += sign*v //> _low[4]
+    mla     r3, r4, r7, r3           // v += swap*r
+    add.w   r3, r3, r3               // 2v //> _low[3]
+    eor.w   r1, r1, r6, asr #31      // ~zeta on a swap
+    subs.n  r1, #1                   // zeta = -delta - 1/2 //> _low[0]
 
     //> divsteps step
-    subs.n  r7, #1                   // steps
+    subs.n  r5, #1                   // steps
     bcs.n   .Lls_x25519_ladder_divstep
 
+    //> name _newton[9]
+    //> name _left[3]
     //> name _sizes[4]
     // The size and the sign of each entry
-    movs.n  r6, #1
-    subs.n  r7, r1, r6
-    asrs.n  r7, r7, #31              //> _minus_q
-    str.n   r7, [sp, #144]           // store the sign of q
-    str.n   r5, [sp, #316]           // store zeta[0]
-    subs.n  r5, r3, r6
-    subs.n  r4, r2, r6
-    asrs.n  r4, r4, #31              //> _minus_u
-    eors.n  r2, r4
-    subs.n  r2, r2, r4               // |u| //> _sizes[0]
-    str.n   r4, [sp, #92]            // store the sign of u
-    str.n   r2, [sp, #88]            // store |u|
-    asrs.n  r4, r5, #31              //> _minus_r
-    eors.n  r1, r7
-    subs.n  r2, r1, r7               // |q| //> _sizes[2]
-    str.n   r2, [sp, #140]           // store |q|
-    eors.n  r3, r4
-    subs.n  r7, r3, r4               // |r| //> _sizes[3]
-    str.n   r7, [sp, #148]           // store |r|
-    str.n   r4, [sp, #152]           // store the sign of r
-    subs.n  r2, r0, r6
-    asrs.n  r5, r2, #31              //> _minus_v
-    str.n   r5, [sp, #100]           // store the sign of v
-    eors.n  r0, r5
-    subs.n  r6, r0, r5               // |v| //> _sizes[1]
-    str.n   r6, [sp, #96]            // store |v|
+    movs.n  r5, #1
+    subs.n  r2, r4, r5
+    ldr.w   r10, [sp, #188]          // g[0]
+    ldr.n   r6, [sp, #252]           // f[0]
+    str.n   r1, [sp, #316]           // store zeta[0]
+    bic     lr, r10, #0x80000000     // the bits of g that the steps took
+    subs.n  r7, r3, r5
+    asrs.n  r7, r7, #31              //> _minus_v
+    eor.w   r1, r3, r7
+    subs.n  r1, r1, r7               // |v| //> _sizes[1]
+    lsls.n  r0, r0, #30
+    and     r10, r0, #0x80000000     // the new g's low bit, at the top
+    asrs.n  r2, r2, #31              //> _minus_r
+    str.n   r2, [sp, #152]           // store the sign of r
+    eor.w   r0, r4, r2
+    subs.n  r2, r0, r2               // |r| //> _sizes[3]
+    str.n   r2, [sp, #148]           // store |r|
+    str.n   r7, [sp, #100]           // store the sign of v
+    movs.n  r0, #0
+    subs.n  r0, r0, r6               // x = -f //> _newton[0]
+    mov.w   r11, #2
+    mla     r7, r0, r6, r11          // 2 + x*f //> _newton[1]
+    muls.n  r0, r7, r0               // x, with twice the bits of -1/f //> _newton[2]
+    mla     r2, r0, r6, r11          // 2 + x*f //> _newton[3]
+    muls.n  r2, r0, r2               // x, with twice the bits of -1/f //> _newton[4]
+    mla     r7, r2, r6, r11          // 2 + x*f //> _newton[5]
+    str.n   r1, [sp, #96]            // store |v|
+    muls.n  r7, r2, r7               // x, with twice the bits of -1/f //> _newton[6]
+    mla     r2, r7, r6, r11          // 2 + x*f //> _newton[7]
+    muls.n  r7, r2, r7               // x, with twice the bits of -1/f //> _newton[8]
+    mul     r8, r7, lr               // -g/f //> _left[0]
+    mla     r0, r4, r8, r10          // q //> _left[2]
+    mov.w   r9, #0x80000000
+    mla     r4, r3, r8, r9           // u //> _left[1]
+    subs.n  r2, r0, r5
+    subs.n  r3, r4, r5
+    asrs.n  r6, r2, #31              //> _minus_q
+    asrs.n  r3, r3, #31              //> _minus_u
+    str.n   r3, [sp, #92]            // store the sign of u
+    eors.n  r0, r6
+    subs.n  r0, r0, r6               // |q| //> _sizes[2]
+    eors.n  r4, r3
+    str.n   r0, [sp, #140]           // store |q|
+    subs.n  r7, r4, r3               // |u| //> _sizes[0]
+    str.n   r7, [sp, #88]            // store |u|
+    str.n   r6, [sp, #144]           // store the sign of q
     add.n   r2, sp, #188             // address of g
     add.n   r1, sp, #252             // address of f
     add.n   r0, sp, #52              // address of top row
@@ -631,20 +648,20 @@ ls_x25519_ladder:
     //> name _d[8] at sp + 284
     //> name _e[8] at sp + 220
     //> divsteps update
-    ldr.n   r1, [sp, #320]           // batches
-    subs.n  r4, r1, #1               // batches
-    str.n   r4, [sp, #320]           // store batches
+    ldr.n   r4, [sp, #320]           // batches
+    subs.n  r3, r4, #1               // batches
+    str.n   r3, [sp, #320]           // store batches
     bcs.w   .Lls_x25519_ladder_batch
 
     // f is 1 or -1: multiply d by it
-    movs.n  r3, #0
-    movs.n  r5, #1
-    str.n   r5, [sp, #88]            // store |f|
-    ldr.n   r6, [sp, #280]           // f[7]
-    str.n   r3, [sp, #96]            // store |0|
-    asrs.n  r7, r6, #31
-    str.n   r7, [sp, #92]            // store the sign of f
-    str.n   r3, [sp, #100]           // store the sign of 0
+    movs.n  r6, #0
+    movs.n  r2, #1
+    str.n   r2, [sp, #88]            // store |f|
+    ldr.n   r4, [sp, #280]           // f[7]
+    str.n   r6, [sp, #96]            // store |0|
+    asrs.n  r4, r4, #31
+    str.n   r4, [sp, #92]            // store the sign of f
+    str.n   r6, [sp, #100]           // store the sign of 0
     add.n   r2, sp, #284             // address of d
     add.n   r1, sp, #284             // address of d
     add.n   r0, sp, #52              // address of top row
@@ -653,32 +670,32 @@ ls_x25519_ladder:
     //> name _signed[8] at sp + 52
     //> name _inverse[8]
     // Add p if that is negative
-    add.n   r4, sp, #52
-    ldm.n   r4, {r0, r1, r2, r3, r4, r5, r6, r7} // top row[0] to top row[7]
-    asr.w   r8, r7, #31
-    bic     r10, r8, #18             // p if negative
-    adds.w  r0, r0, r10              // the inverse, word 0 //> _inverse[0]
-    adcs.w  r1, r1, r8               // the inverse, word 1 //> _inverse[1]
+    add.n   r0, sp, #52
+    ldm.n   r0, {r0, r1, r2, r3, r4, r5, r6, r7} // top row[0] to top row[7]
+    asr.w   lr, r7, #31
+    bic     r8, lr, #18              // p if negative
+    adds.w  r0, r0, r8               // the inverse, word 0 //> _inverse[0]
+    adcs.w  r1, r1, lr               // the inverse, word 1 //> _inverse[1]
     str.n   r1, [sp, #108]           // store inverse[1]
-    adcs.w  r2, r2, r8               // the inverse, word 2 //> _inverse[2]
+    adcs.w  r2, r2, lr               // the inverse, word 2 //> _inverse[2]
     str.n   r0, [sp, #104]           // store inverse[0]
     str.n   r2, [sp, #112]           // store inverse[2]
-    adcs.w  r1, r3, r8               // the inverse, word 3 //> _inverse[3]
+    adcs.w  r1, r3, lr               // the inverse, word 3 //> _inverse[3]
     str.n   r1, [sp, #116]           // store inverse[3]
-    adcs.w  r1, r4, r8               // the inverse, word 4 //> _inverse[4]
-    str.n   r1, [sp, #120]           // store inverse[4]
-    adcs.w  r0, r5, r8               // the inverse, word 5 //> _inverse[5]
-    adcs.w  r2, r6, r8               // the inverse, word 6 //> _inverse[6]
-    str.n   r2, [sp, #128]           // store inverse[6]
-    bic     r6, r8, #0x80000000      // p if negative
-    adcs.n  r7, r6                   // the inverse, word 7 //> _inverse[7]
-    str.n   r7, [sp, #132]           // store inverse[7]
-    str.n   r0, [sp, #124]           // store inverse[5]
+    adcs.w  r2, r4, lr               // the inverse, word 4 //> _inverse[4]
+    str.n   r2, [sp, #120]           // store inverse[4]
+    adcs.w  r5, r5, lr               // the inverse, word 5 //> _inverse[5]
+    adcs.w  r1, r6, lr               // the inverse, word 6 //> _inverse[6]
+    str.n   r1, [sp, #128]           // store inverse[6]
+    bic     r4, lr, #0x80000000      // p if negative
+    adcs.n  r4, r7                   // the inverse, word 7 //> _inverse[7]
+    str.n   r4, [sp, #132]           // store inverse[7]
+    str.n   r5, [sp, #124]           // store inverse[5]
 
     //> divsteps finish
     //> let inverse = _inverse
-    add.n   r0, sp, #104
-    ldm.n   r0, {r0, r1, r2, r3, r4, r5, r6, r7} // inverse[0] to inverse[7]
+    add.n   r7, sp, #104
+    ldm.n   r7, {r0, r1, r2, r3, r4, r5, r6, r7} // inverse[0] to inverse[7]
 
     //> let _a = inverse, _b = X
     add.w   r8, sp, #156             // address of X
@@ -689,25 +706,25 @@ ls_x25519_ladder:
     bl      ls_x25519_ladder_freeze
 
     //> let result = _r
-    add.w   r8, sp, #52
-    stm.w   r8, {r0, r1, r2, r3, r4, r5, r6, r7} // store result[0] to result[7]
+    add.w   r10, sp, #52
+    stm.w   r10, {r0, r1, r2, r3, r4, r5, r6, r7} // store result[0] to result[7]
     movs.n  r0, #0
     movs.n  r1, #7
 .Lls_x25519_ladder_write:
     // Write the bytes one by one: they may be unaligned
-    add.n   r4, sp, #52              // address of result
-    add.w   r5, r4, r1, lsl #2       // address of result+i
-    ldr.n   r2, [sp, #404]           // shared
-    ldr.n   r4, [r5]                 // result+i[0]
-    add.w   r5, r2, r1, lsl #2       // address of shared+i
-    lsrs.n  r6, r4, #24
-    strb.n  r4, [r5]                 // store byte 0 of shared+i
-    orrs.n  r0, r4                   // the bits seen
-    lsrs.n  r2, r4, #16
-    lsrs.n  r4, r4, #8
-    strb.n  r4, [r5, #1]             // store byte 1 of shared+i
-    strb.n  r2, [r5, #2]             // store byte 2 of shared+i
-    strb.n  r6, [r5, #3]             // store byte 3 of shared+i
+    add.n   r3, sp, #52              // address of result
+    add.w   r7, r3, r1, lsl #2       // address of result+i
+    ldr.n   r6, [sp, #404]           // shared
+    ldr.n   r7, [r7]                 // result+i[0]
+    add.w   r3, r6, r1, lsl #2       // address of shared+i
+    lsrs.n  r4, r7, #24
+    strb.n  r7, [r3]                 // store byte 0 of shared+i
+    orrs.n  r0, r7                   // the bits seen
+    lsrs.n  r2, r7, #16
+    lsrs.n  r7, r7, #8
+    strb.n  r7, [r3, #1]             // store byte 1 of shared+i
+    strb.n  r2, [r3, #2]             // store byte 2 of shared+i
+    strb.n  r4, [r3, #3]             // store byte 3 of shared+i
     subs.n  r1, #1                   // i
     bcs.n   .Lls_x25519_ladder_write
 
@@ -718,16 +735,16 @@ ls_x25519_ladder:
 .Lls_x25519_ladder_wipe:
     // Wipe the frame
     add.n   r5, sp, #0               // address of frame
-    add.w   r5, r5, r1, lsl #5       // address of frame+i
-    movs.n  r7, #0
-    str.n   r7, [r5]                 // store frame+i[0]
-    str.n   r7, [r5, #4]             // store frame+i[1]
-    str.n   r7, [r5, #24]            // store frame+i[6]
-    str.n   r7, [r5, #12]            // store frame+i[3]
-    str.n   r7, [r5, #28]            // store frame+i[7]
-    str.n   r7, [r5, #8]             // store frame+i[2]
-    str.n   r7, [r5, #20]            // store frame+i[5]
-    str.n   r7, [r5, #16]            // store frame+i[4]
+    add.w   r3, r5, r1, lsl #5       // address of frame+i
+    movs.n  r6, #0
+    str.n   r6, [r3]                 // store frame+i[0]
+    str.n   r6, [r3, #4]             // store frame+i[1]
+    str.n   r6, [r3, #24]            // store frame+i[6]
+    str.n   r6, [r3, #12]            // store frame+i[3]
+    str.n   r6, [r3, #28]            // store frame+i[7]
+    str.n   r6, [r3, #8]             // store frame+i[2]
+    str.n   r6, [r3, #20]            // store frame+i[5]
+    str.n   r6, [r3, #16]            // store frame+i[4]
     subs.n  r1, #1                   // i
     bcs.n   .Lls_x25519_ladder_wipe
 
@@ -1694,65 +1711,65 @@ ls_x25519_ladder_add_sub:
     .cfi_startproc
     //> claim _r1[8] = _a + _b < 2^256
     //> claim _r2[8] = _a - _b < 2^256
-    ldr.w   r10, [r8, #28]           // b[7]
-    ldr.w   r12, [r8]                // b[0]
+    ldr.w   r10, [r8]                // b[0]
+    ldr.w   r11, [r8, #28]           // b[7]
     str.w   lr, [sp]                 // spill return address
     .cfi_rel_offset lr, 0
-    orr.w   r10, r7, r10             // either top bit
-    asr.w   r11, r10, #31
-    and     r10, r11, #19            // 19 if bit 255 is set
-    str.w   r10, [sp, #4]            // spill 19 if bit 255 is set
-    subs.w  r11, r0, r12             // difference, word 0
-    mov.w   lr, #1
-    umaal   r0, r10, lr, r12         // add b[0] //> _r1[0]
-    ldr.w   r12, [r8, #4]            // b[1]
+    subs.w  lr, r0, r10              // difference, word 0
+    orr.w   r11, r7, r11             // either top bit
+    asr.w   r12, r11, #31
+    and     r11, r12, #19            // 19 if bit 255 is set
+    str.w   r11, [sp, #4]            // spill 19 if bit 255 is set
+    mov.w   r12, #1
+    umaal   r0, r11, r12, r10        // add b[0] //> _r1[0]
+    ldr.w   r10, [r8, #4]            // b[1]
     str.w   r0, [r9]                 // store r1[0]
-    sbcs.w  r0, r1, r12              // difference, word 1
-    umaal   r1, r10, lr, r12         // add b[1] //> _r1[1]
-    ldr.w   r12, [r8, #8]            // b[2]
+    sbcs.w  r0, r1, r10              // difference, word 1
+    umaal   r1, r11, r12, r10        // add b[1] //> _r1[1]
+    ldr.w   r10, [r8, #8]            // b[2]
     str.w   r1, [r9, #4]             // store r1[1]
-    sbcs.w  r1, r2, r12              // difference, word 2
-    umaal   r2, r10, lr, r12         // add b[2] //> _r1[2]
-    ldr.w   r12, [r8, #12]           // b[3]
-    str.w   r2, [r9, #8]             // store r1[2]
-    sbcs.w  r2, r3, r12              // difference, word 3
-    umaal   r3, r10, lr, r12         // add b[3] //> _r1[3]
-    ldr.w   r12, [r8, #16]           // b[4]
-    str.w   r3, [r9, #12]            // store r1[3]
-    sbcs.w  r3, r4, r12              // difference, word 4
-    umaal   r4, r10, lr, r12         // add b[4] //> _r1[4]
-    ldr.w   r12, [r8, #20]           // b[5]
-    str.w   r4, [r9, #16]            // store r1[4]
-    sbcs.w  r4, r5, r12              // difference, word 5
-    umaal   r10, r5, lr, r12         // add b[5] //> _r1[5]
-    ldr.w   r12, [r8, #24]           // b[6]
+    sbcs.w  r1, r2, r10              // difference, word 2
+    umaal   r11, r2, r12, r10        // add b[2] //> _r1[2]
+    ldr.w   r10, [r8, #12]           // b[3]
+    str.w   r11, [r9, #8]            // store r1[2]
+    sbcs.w  r11, r3, r10             // difference, word 3
+    umaal   r2, r3, r12, r10         // add b[3] //> _r1[3]
+    ldr.w   r10, [r8, #16]           // b[4]
+    str.w   r2, [r9, #12]            // store r1[3]
+    sbcs.w  r2, r4, r10              // difference, word 4
+    umaal   r3, r4, r12, r10         // add b[4] //> _r1[4]
+    ldr.w   r10, [r8, #20]           // b[5]
+    str.w   r3, [r9, #16]            // store r1[4]
+    sbcs.w  r3, r5, r10              // difference, word 5
+    umaal   r4, r5, r12, r10         // add b[5] //> _r1[5]
+    ldr.w   r10, [r8, #24]           // b[6]
     ldr.w   r8, [r8, #28]            // b[7]
-    str.w   r10, [r9, #20]           // store r1[5]
-    sbcs.w  r10, r6, r12             // difference, word 6
-    umaal   r6, r5, lr, r12          // add b[6] //> _r1[6]
-    add.w   r12, r7, r8              // r1[7]
-    sbcs.w  r7, r7, r8               // difference, word 7
+    str.w   r4, [r9, #20]            // store r1[5]
+    sbcs.w  r4, r6, r10              // difference, word 6
+    umaal   r5, r6, r12, r10         // add b[6] //> _r1[6]
+    sbcs.w  r12, r7, r8              // difference, word 7
+    sbcs.w  r10, r12, r12            // all ones on borrow
+    and     r10, r10, #38            // the borrow's worth
+    subs.w  r10, lr, r10             // repay the borrow, word 0 //> _r2[0]
+    sbcs    r0, r0, #0               // repay the borrow, word 1 //> _r2[1]
+    sbcs    r1, r1, #0               // repay the borrow, word 2 //> _r2[2]
+    add.w   r7, r7, r8               // r1[7]
+    sbcs    r11, r11, #0             // repay the borrow, word 3 //> _r2[3]
+    sbcs    r2, r2, #0               // repay the borrow, word 4 //> _r2[4]
     ldr.w   r8, [sp, #4]             // reload 19 if bit 255 is set
     ldr.w   lr, [sp]                 // reload return address
-    str.w   r6, [r9, #24]            // store r1[6]
-    add.w   r12, r12, r8, lsl #31    // r1[7]
-    add.w   r5, r12, r5              // r1[7] //> _r1[7]
-    str.w   r5, [r9, #28]            // store r1[7]
-    sbcs.w  r9, r7, r7               // all ones on borrow
-    and     r5, r9, #38              // the borrow's worth
-    subs.w  r11, r11, r5             // repay the borrow, word 0 //> _r2[0]
-    sbcs    r0, r0, #0               // repay the borrow, word 1 //> _r2[1]
-    sbcs    r9, r1, #0               // repay the borrow, word 2 //> _r2[2]
-    sbcs    r2, r2, #0               // repay the borrow, word 3 //> _r2[3]
-    sbcs    r1, r3, #0               // repay the borrow, word 4 //> _r2[4]
-    sbcs    r5, r4, #0               // repay the borrow, word 5 //> _r2[5]
-    sbcs    r6, r10, #0              // repay the borrow, word 6 //> _r2[6]
-    sbcs    r7, r7, #0               // repay the borrow, word 7 //> _r2[7]
-    mov.n   r3, r2                   // accumulator[3]
-    mov.n   r2, r9                   // accumulator[2]
-    mov.n   r4, r1                   // accumulator[4]
+    str.w   r5, [r9, #24]            // store r1[6]
+    add.w   r5, r7, r8, lsl #31      // r1[7]
+    add.w   r8, r5, r6               // r1[7] //> _r1[7]
+    str.w   r8, [r9, #28]            // store r1[7]
+    sbcs    r5, r3, #0               // repay the borrow, word 5 //> _r2[5]
+    sbcs    r6, r4, #0               // repay the borrow, word 6 //> _r2[6]
+    sbcs    r7, r12, #0              // repay the borrow, word 7 //> _r2[7]
+    mov.n   r3, r11                  // accumulator[3]
+    mov.n   r4, r2                   // accumulator[4]
+    mov.n   r2, r1                   // accumulator[2]
     mov.n   r1, r0                   // accumulator[1]
-    mov.n   r0, r11                  // accumulator[0]
+    mov.n   r0, r10                  // accumulator[0]
     bx      lr
     .cfi_endproc
     .size ls_x25519_ladder_add_sub, . - ls_x25519_ladder_add_sub
@@ -1770,85 +1787,85 @@ ls_x25519_ladder_sqr:
     //> claim _r[8] = _a^2 < 2^255 + 2^230
     str.w   lr, [sp]                 // spill return address
     .cfi_rel_offset lr, 0
-    adds.w  r9, r0, r0               // (2*a)[0]
-    umull   r8, r10, r9, r1          // (2*a)[0]*a[1]
-    umull   r12, r11, r0, r0         // a[0]*a[0]
+    and.w   r9, r2, r1, asr #31      // top bit of a[1]*a[2]
+    adds.w  r10, r0, r0              // (2*a)[0]
+    and.w   r8, r1, r0, asr #31      // top bit of a[0]*a[1]
+    umull   r12, r0, r0, r0          // a[0]*a[0]
     str.w   r12, [sp, #4]            // spill part of wide[0]
-    mov.w   lr, #0
-    umaal   r11, r8, lr, lr          // two zero addends
-    str.w   r11, [sp, #8]            // spill part of wide[1]
-    umaal   r8, r10, r9, r2          // (2*a)[0]*a[2]
-    adcs.w  r11, r1, r1              // (2*a)[1]
-    and.w   r12, r2, r1, asr #31     // top bit of a[1]*a[2]
-    and.w   r0, r1, r0, asr #31      // top bit of a[0]*a[1]
-    umaal   r8, r0, r1, r1           // a[1]*a[1]
+    mov.w   r11, #0
+    umull   r12, lr, r11, r11        // two zero addends
+    umaal   r12, r0, r10, r1         // (2*a)[0]*a[1]
+    str.w   r12, [sp, #8]            // spill part of wide[1]
+    umaal   lr, r0, r10, r2          // (2*a)[0]*a[2]
+    umaal   r8, lr, r1, r1           // a[1]*a[1]
     str.w   r8, [sp, #12]            // spill part of wide[2]
-    umaal   r10, r0, r11, r2         // (2*a)[1]*a[2]
-    umaal   r0, r12, r9, r4          // (2*a)[0]*a[4]
-    umull   r1, r8, lr, lr           // two zero addends
-    umaal   r10, r1, r9, r3          // (2*a)[0]*a[3]
-    umaal   r0, r1, r11, r3          // (2*a)[1]*a[3]
-    umaal   r1, r12, r11, r4         // (2*a)[1]*a[4]
-    umaal   r0, r8, r2, r2           // a[2]*a[2]
-    str.w   r0, [sp, #16]            // spill part of wide[4]
-    and.w   r0, r3, r2, asr #31      // top bit of a[2]*a[3]
-    umaal   r8, r1, lr, lr           // two zero addends
+    umull   r8, r12, r11, r11        // two zero addends
+    umaal   r12, r9, r2, r2          // a[2]*a[2]
+    umaal   r8, r0, r10, r3          // (2*a)[0]*a[3]
+    adcs.w  r1, r1, r1               // (2*a)[1]
+    umaal   r8, lr, r1, r2           // (2*a)[1]*a[2]
+    umaal   lr, r0, r10, r4          // (2*a)[0]*a[4]
+    umaal   r9, r0, r1, r4           // (2*a)[1]*a[4]
+    umaal   lr, r12, r1, r3          // (2*a)[1]*a[3]
+    str.w   lr, [sp, #16]            // spill part of wide[4]
+    and.w   lr, r3, r2, asr #31      // top bit of a[2]*a[3]
+    umaal   r0, lr, r10, r6          // (2*a)[0]*a[6]
+    umaal   r12, r9, r11, r11        // two zero addends
+    umaal   lr, r11, r10, r7         // (2*a)[0]*a[7]
+    umaal   r9, r0, r1, r5           // (2*a)[1]*a[5]
+    umaal   r0, lr, r1, r6           // (2*a)[1]*a[6]
+    umaal   r11, lr, r1, r7          // (2*a)[1]*a[7]
+    umull   r10, r1, r10, r5         // (2*a)[0]*a[5]
+    umaal   r9, r1, r3, r3           // a[3]*a[3]
     adcs.w  r2, r2, r2               // (2*a)[2]
-    umaal   r1, r12, r9, r6          // (2*a)[0]*a[6]
-    umaal   r12, lr, r9, r7          // (2*a)[0]*a[7]
-    umaal   r0, r1, r11, r5          // (2*a)[1]*a[5]
-    umaal   r1, r12, r11, r6         // (2*a)[1]*a[6]
-    umaal   lr, r12, r11, r7         // (2*a)[1]*a[7]
-    umull   r11, r9, r9, r5          // (2*a)[0]*a[5]
-    umaal   r0, r9, r2, r4           // (2*a)[2]*a[4]
-    umaal   r9, r1, r2, r5           // (2*a)[2]*a[5]
-    umaal   r1, lr, r2, r6           // (2*a)[2]*a[6]
-    umaal   r12, lr, r2, r7          // (2*a)[2]*a[7]
-    umaal   r11, r8, r2, r3          // (2*a)[2]*a[3]
-    umaal   r8, r0, r3, r3           // a[3]*a[3]
-    adcs.w  r2, r3, r3               // (2*a)[3]
-    umaal   r0, r9, r2, r4           // (2*a)[3]*a[4]
-    umaal   r1, r9, r2, r5           // (2*a)[3]*a[5]
-    umaal   r9, r12, r2, r6          // (2*a)[3]*a[6]
-    umaal   lr, r12, r2, r7          // (2*a)[3]*a[7]
+    umaal   r12, r10, r2, r3         // (2*a)[2]*a[3]
+    umaal   r0, r1, r2, r5           // (2*a)[2]*a[5]
+    umaal   r1, r11, r2, r6          // (2*a)[2]*a[6]
+    umaal   r9, r10, r2, r4          // (2*a)[2]*a[4]
+    umaal   r11, lr, r2, r7          // (2*a)[2]*a[7]
     and.w   r2, r4, r3, asr #31      // top bit of a[3]*a[4]
     umaal   r1, r2, r4, r4           // a[4]*a[4]
+    adcs.w  r3, r3, r3               // (2*a)[3]
+    umaal   r2, r11, r3, r6          // (2*a)[3]*a[6]
+    umaal   r0, r10, r3, r4          // (2*a)[3]*a[4]
+    umaal   r1, r10, r3, r5          // (2*a)[3]*a[5]
+    umaal   lr, r11, r3, r7          // (2*a)[3]*a[7]
     adcs.w  r3, r4, r4               // (2*a)[4]
-    umaal   r2, r9, r3, r5           // (2*a)[4]*a[5]
-    umaal   lr, r9, r3, r6           // (2*a)[4]*a[6]
-    umaal   r12, r9, r3, r7          // (2*a)[4]*a[7]
-    and.w   r3, r6, r5, asr #31      // top bit of a[5]*a[6]
-    umaal   r9, r3, r6, r6           // a[6]*a[6]
+    umaal   r2, r10, r3, r5          // (2*a)[4]*a[5]
+    umaal   lr, r10, r3, r6          // (2*a)[4]*a[6]
+    umaal   r10, r11, r3, r7         // (2*a)[4]*a[7]
     and.w   r4, r5, r4, asr #31      // top bit of a[4]*a[5]
     umaal   lr, r4, r5, r5           // a[5]*a[5]
+    and.w   r3, r6, r5, asr #31      // top bit of a[5]*a[6]
     adcs.w  r5, r5, r5               // (2*a)[5]
-    umaal   r4, r12, r5, r6          // (2*a)[5]*a[6]
-    umaal   r12, r9, r5, r7          // (2*a)[5]*a[7]
+    umaal   r4, r10, r5, r6          // (2*a)[5]*a[6]
+    umaal   r11, r10, r6, r6         // a[6]*a[6]
+    umaal   r11, r3, r5, r7          // (2*a)[5]*a[7]
     adcs.w  r5, r6, r6               // (2*a)[6]
+    umaal   r3, r10, r5, r7          // (2*a)[6]*a[7]
     and.w   r6, r7, r6, asr #31      // top bit of a[6]*a[7]
-    umaal   r9, r3, r5, r7           // (2*a)[6]*a[7]
-    umaal   r6, r3, r7, r7           // a[7]*a[7]
-    mov.n   r5, r0                   // wide[7]
-    movs.n  r7, #76
-    umaal   r5, r0, r7, r3           // 76*wide[15]
-    movs.n  r7, #19
-    muls.n  r0, r7, r0               // 19 * the bits from 255 up
-    ldr.n   r3, [sp, #4]             // reload part of wide[0]
-    movs.n  r7, #38
-    umaal   r0, r3, r7, r1           // 38*wide[8] //> _r[0]
+    umaal   r6, r10, r7, r7          // a[7]*a[7]
+    mov.n   r7, r0                   // wide[7]
+    movs.n  r5, #76
+    umaal   r7, r0, r5, r10          // 76*wide[15]
+    movs.n  r5, #19
+    muls.n  r0, r5, r0               // 19 * the bits from 255 up
+    ldr.w   r5, [sp, #4]             // reload part of wide[0]
+    mov.w   r10, #38
+    umaal   r0, r5, r10, r1          // 38*wide[8] //> _r[0]
     ldr.w   r1, [sp, #8]             // reload part of wide[1]
-    umaal   r1, r3, r7, r2           // 38*wide[9] //> _r[1]
+    umaal   r1, r5, r10, r2          // 38*wide[9] //> _r[1]
     ldr.w   r2, [sp, #12]            // reload part of wide[2]
-    umaal   r2, r3, r7, lr           // 38*wide[10] //> _r[2]
-    umaal   r3, r10, r7, r4          // 38*wide[11] //> _r[3]
+    umaal   r2, r5, r10, lr          // 38*wide[10] //> _r[2]
+    umaal   r8, r5, r10, r4          // 38*wide[11] //> _r[3]
     ldr.w   r4, [sp, #16]            // reload part of wide[4]
     ldr.w   lr, [sp]                 // reload return address
-    umaal   r4, r10, r7, r12         // 38*wide[12] //> _r[4]
-    umaal   r10, r11, r7, r9         // 38*wide[13] //> _r[5]
-    umaal   r11, r8, r7, r6          // 38*wide[14] //> _r[6]
-    add.w   r7, r8, r5, lsr #1       // r[7] //> _r[7]
-    mov.n   r5, r10                  // accumulator[5]
-    mov.n   r6, r11                  // accumulator[6]
+    umaal   r4, r5, r10, r11         // 38*wide[12] //> _r[4]
+    umaal   r5, r12, r10, r3         // 38*wide[13] //> _r[5]
+    umaal   r12, r9, r10, r6         // 38*wide[14] //> _r[6]
+    add.w   r7, r9, r7, lsr #1       // r[7] //> _r[7]
+    mov.n   r3, r8                   // accumulator[3]
+    mov.n   r6, r12                  // accumulator[6]
     bx      lr
     .cfi_endproc
     .size ls_x25519_ladder_sqr, . - ls_x25519_ladder_sqr
@@ -2003,12 +2020,13 @@ ls_x25519_ladder_reduce:
     asrs.n  r7, r7, #31
     and     r7, r7, #19              // 19 if bit 255 is set
     adds.n  r0, r0, r7               // carry into word 0 //> _r[0]
-    adcs    r1, r1, #0               // carry into word 1 //> _r[1]
-    adcs    r2, r2, #0               // carry into word 2 //> _r[2]
-    adcs    r3, r3, #0               // carry into word 3 //> _r[3]
-    adcs    r4, r4, #0               // carry into word 4 //> _r[4]
-    adcs    r5, r5, #0               // carry into word 5 //> _r[5]
-    adcs    r6, r6, #0               // carry into word 6 //> _r[6]
+    movs.n  r7, #0
+    adcs.n  r1, r7                   // carry into word 1 //> _r[1]
+    adcs.n  r2, r7                   // carry into word 2 //> _r[2]
+    adcs.n  r3, r7                   // carry into word 3 //> _r[3]
+    adcs.n  r4, r7                   // carry into word 4 //> _r[4]
+    adcs.n  r5, r7                   // carry into word 5 //> _r[5]
+    adcs.n  r6, r7                   // carry into word 6 //> _r[6]
     adcs    r7, r9, #0               // carry into word 7 //> _r[7]
     bx      lr
     .cfi_endproc

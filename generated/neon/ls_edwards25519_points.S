@@ -1722,7 +1722,7 @@ ls_edwards25519_to_montgomery:
 //
 // Computes: point = (x -> x3, y -> y3, z), by the formula in its contract, mod p. Each element takes 8
 // words, in that order.
-// Cost: 23,113 modelled cycles; 504 bytes of stack.
+// Cost: 23,076 modelled cycles; 504 bytes of stack.
 // Frame: sp+0: spilled words; sp+160: top row, inverse, _t3, x3, y3; sp+192: _t7; sp+200: x; sp+212:
 // bottom row; sp+224: _t8; sp+240: y; sp+264: g; sp+280: x3, inverse; sp+296: e; sp+320: y3; sp+328:
 // f; sp+360: d; sp+392: address of point; sp+396: zeta; sp+400: batches
@@ -1871,42 +1871,42 @@ ls_edwards25519_divide_at_once:
 .Lls_edwards25519_divide_at_once_batch:
     //> divsteps batch
     // The low words of f and g, and the unit matrix
-    movs.n  r0, #0
-    mov.n   r1, r0                   // 0
-    movs.n  r2, #1
-    mov.n   r3, r2                   // 1
-    ldr.n   r4, [sp, #264]           // g[0]
-    ldr.n   r5, [sp, #396]           // zeta[0]
-    ldr.n   r6, [sp, #328]           // f[0]
-    add.n   r4, r4                   // 2g
+    ldr.n   r6, [sp, #264]           // g[0]
+    ldr.n   r1, [sp, #396]           // zeta[0]
+    ldr.n   r2, [sp, #328]           // f[0]
+    adds.n  r0, r6, r6               // 2g
+    movs.n  r3, #0
+    mov.n   r4, r3                   // 0
+    movs.n  r5, #1
+    mov.n   r6, r5                   // 1
     movs.n  r7, #30
 .Lls_edwards25519_divide_at_once_divstep:
     //> name _low[7]
-    lsr.w   r4, r4, #1
-    sbfx    r8, r4, #0, #1           // all ones if g is odd
-    and.w   r9, r6, r8
-    and.w   r10, r2, r8
-    and.w   r11, r8, r5, asr #31     // all ones on a swap
-    eor.w   r5, r5, r11              // ~zeta on a swap
+    lsr.w   r0, r0, #1
+    sbfx    r8, r0, #0, #1           // all ones if g is odd
+    and.w   r9, r2, r8
+    and.w   r10, r5, r8
+    and.w   r11, r8, r1, asr #31     // all ones on a swap
+    eor.w   r1, r1, r11              // ~zeta on a swap
     eor.w   r9, r9, r11
-    and.w   r8, r0, r8
+    and.w   r8, r3, r8
     sub.w   r9, r9, r11              // 0, f or -f
     eor.w   r10, r10, r11
     sub.w   r10, r10, r11            // 0, u or -u
-    add.n   r1, r10                  // new q //> _low[5]
-    add.n   r4, r9                   // new g //> _low[2]
+    add.n   r4, r10                  // new q //> _low[5]
+    add.n   r0, r9                   // new g //> _low[2]
     eor.w   r8, r8, r11
     sub.w   r8, r8, r11              // 0, v or -v
-    and.w   r9, r1, r11
-    subs.n  r5, #1                   // zeta = -delta - 1/2 //> _low[0]
-    add.n   r2, r9                   // new u
-    add.n   r2, r2                   // 2u //> _low[3]
-    add.n   r3, r8                   // new r //> _low[6]
-    and.w   r8, r3, r11
-    add.w   r0, r0, r8               // new v
-    and.w   r8, r4, r11
-    add.n   r6, r8                   // new f //> _low[1]
-    add.n   r0, r0                   // 2v //> _low[4]
+    and.w   r9, r4, r11
+    subs.n  r1, #1                   // zeta = -delta - 1/2 //> _low[0]
+    add.n   r5, r9                   // new u
+    add.n   r5, r5                   // 2u //> _low[3]
+    add.n   r6, r8                   // new r //> _low[6]
+    and.w   r8, r6, r11
+    add.w   r3, r3, r8               // new v
+    and.w   r8, r0, r11
+    add.n   r2, r8                   // new f //> _low[1]
+    add.n   r3, r3                   // 2v //> _low[4]
 
     //> divsteps step
     subs.n  r7, #1                   // steps
@@ -1915,31 +1915,31 @@ ls_edwards25519_divide_at_once:
     //> name _sizes[4]
     // The size and the sign of each entry
     movs.n  r7, #1
-    subs.n  r6, r1, r7
-    asrs.n  r4, r6, #31              //> _minus_q
-    str.n   r4, [sp, #252]           // store the sign of q
-    str.n   r5, [sp, #396]           // store zeta[0]
-    subs.n  r5, r3, r7
-    subs.n  r6, r2, r7
-    asrs.n  r6, r6, #31              //> _minus_u
-    eors.n  r2, r6
-    subs.n  r2, r2, r6               // |u| //> _sizes[0]
-    str.n   r6, [sp, #200]           // store the sign of u
-    str.n   r2, [sp, #196]           // store |u|
-    asrs.n  r5, r5, #31              //> _minus_r
-    eors.n  r1, r4
-    subs.n  r4, r1, r4               // |q| //> _sizes[2]
-    str.n   r4, [sp, #248]           // store |q|
+    sub.w   r11, r3, r7
+    subs.n  r2, r4, r7
+    subs.n  r0, r5, r7
+    asrs.n  r0, r0, #31              //> _minus_u
+    subs.n  r7, r6, r7
+    str.n   r0, [sp, #200]           // store the sign of u
+    asrs.n  r7, r7, #31              //> _minus_r
+    eors.n  r6, r7
+    str.n   r1, [sp, #396]           // store zeta[0]
+    sub.w   r10, r6, r7              // |r| //> _sizes[3]
+    str.n   r7, [sp, #260]           // store the sign of r
+    eors.n  r5, r0
+    subs.n  r5, r5, r0               // |u| //> _sizes[0]
+    str.w   r10, [sp, #256]          // store |r|
+    str.n   r5, [sp, #196]           // store |u|
+    asrs.n  r2, r2, #31              //> _minus_q
+    eors.n  r4, r2
+    asr.w   r5, r11, #31             //> _minus_v
     eors.n  r3, r5
-    subs.n  r2, r3, r5               // |r| //> _sizes[3]
-    str.n   r2, [sp, #256]           // store |r|
-    str.n   r5, [sp, #260]           // store the sign of r
-    subs.n  r5, r0, r7
-    asrs.n  r3, r5, #31              //> _minus_v
-    str.n   r3, [sp, #208]           // store the sign of v
-    eors.n  r0, r3
-    subs.n  r0, r0, r3               // |v| //> _sizes[1]
-    str.n   r0, [sp, #204]           // store |v|
+    subs.n  r1, r3, r5               // |v| //> _sizes[1]
+    str.n   r1, [sp, #204]           // store |v|
+    str.n   r2, [sp, #252]           // store the sign of q
+    subs.n  r0, r4, r2               // |q| //> _sizes[2]
+    str.n   r0, [sp, #248]           // store |q|
+    str.n   r5, [sp, #208]           // store the sign of v
     add.n   r2, sp, #264             // address of g
     add.n   r1, sp, #328             // address of f
     add.n   r0, sp, #160             // address of top row

@@ -15,7 +15,7 @@
 // Registers:  14 registers. Clobbers r0, r1, r2, r3, r12, lr, d0-d7, d16-d31, the flags.
 // Schedule:   searched
 // Variants:   4 zero pairs
-// Cost:       367,008 cycles, modelled for a Cortex-A8 with no cache misses and no cost for a branch;
+// Cost:       366,971 cycles, modelled for a Cortex-A8 with no cache misses and no cost for a branch;
 //             7,856 bytes; 968 bytes of stack.
 // Frame:      sp+0: spilled words; sp+160: top row, A, inverse, Z, quotient, result; sp+192: t4, result;
 //             sp+200: B, X; sp+212: bottom row; sp+240: C, quotient, inverse; sp+264: g; sp+280: D;
@@ -1213,42 +1213,42 @@ ls_x25519_ladder:
 .Lls_x25519_ladder_batch:
     //> divsteps batch
     // The low words of f and g, and the unit matrix
-    movs.n  r0, #0
-    mov.n   r1, r0                   // 0
-    movs.n  r2, #1
-    mov.n   r3, r2                   // 1
-    ldr.n   r4, [sp, #264]           // g[0]
-    ldr.n   r5, [sp, #392]           // zeta[0]
-    ldr.n   r6, [sp, #328]           // f[0]
-    add.n   r4, r4                   // 2g
+    ldr.n   r3, [sp, #264]           // g[0]
+    ldr.n   r1, [sp, #392]           // zeta[0]
+    ldr.n   r2, [sp, #328]           // f[0]
+    adds.n  r0, r3, r3               // 2g
+    movs.n  r3, #0
+    mov.n   r4, r3                   // 0
+    movs.n  r5, #1
+    mov.n   r6, r5                   // 1
     movs.n  r7, #30
 .Lls_x25519_ladder_divstep:
     //> name _low[7]
-    lsr.w   r4, r4, #1
-    sbfx    r8, r4, #0, #1           // all ones if g is odd
-    and.w   r9, r6, r8
-    and.w   r10, r2, r8
-    and.w   r11, r8, r5, asr #31     // all ones on a swap
-    eor.w   r5, r5, r11              // ~zeta on a swap
+    lsr.w   r0, r0, #1
+    sbfx    r8, r0, #0, #1           // all ones if g is odd
+    and.w   r9, r2, r8
+    and.w   r10, r5, r8
+    and.w   r11, r8, r1, asr #31     // all ones on a swap
+    eor.w   r1, r1, r11              // ~zeta on a swap
     eor.w   r9, r9, r11
-    and.w   r8, r0, r8
+    and.w   r8, r3, r8
     sub.w   r9, r9, r11              // 0, f or -f
     eor.w   r10, r10, r11
     sub.w   r10, r10, r11            // 0, u or -u
-    add.n   r1, r10                  // new q //> _low[5]
-    add.n   r4, r9                   // new g //> _low[2]
+    add.n   r4, r10                  // new q //> _low[5]
+    add.n   r0, r9                   // new g //> _low[2]
     eor.w   r8, r8, r11
     sub.w   r8, r8, r11              // 0, v or -v
-    and.w   r9, r1, r11
-    subs.n  r5, #1                   // zeta = -delta - 1/2 //> _low[0]
-    add.n   r2, r9                   // new u
-    add.n   r2, r2                   // 2u //> _low[3]
-    add.n   r3, r8                   // new r //> _low[6]
-    and.w   r8, r3, r11
-    add.w   r0, r0, r8               // new v
-    and.w   r8, r4, r11
-    add.n   r6, r8                   // new f //> _low[1]
-    add.n   r0, r0                   // 2v //> _low[4]
+    and.w   r9, r4, r11
+    subs.n  r1, #1                   // zeta = -delta - 1/2 //> _low[0]
+    add.n   r5, r9                   // new u
+    add.n   r5, r5                   // 2u //> _low[3]
+    add.n   r6, r8                   // new r //> _low[6]
+    and.w   r8, r6, r11
+    add.w   r3, r3, r8               // new v
+    and.w   r8, r0, r11
+    add.n   r2, r8                   // new f //> _low[1]
+    add.n   r3, r3                   // 2v //> _low[4]
 
     //> divsteps step
     subs.n  r7, #1                   // steps
@@ -1256,32 +1256,32 @@ ls_x25519_ladder:
 
     //> name _sizes[4]
     // The size and the sign of each entry
-    movs.n  r4, #1
-    subs.n  r6, r1, r4
-    asrs.n  r7, r6, #31              //> _minus_q
-    str.n   r7, [sp, #252]           // store the sign of q
-    str.n   r5, [sp, #392]           // store zeta[0]
-    sub.w   r8, r3, r4
-    subs.n  r5, r2, r4
-    asrs.n  r5, r5, #31              //> _minus_u
-    eors.n  r2, r5
-    subs.n  r2, r2, r5               // |u| //> _sizes[0]
-    str.n   r5, [sp, #200]           // store the sign of u
-    str.n   r2, [sp, #196]           // store |u|
-    asr.w   r2, r8, #31              //> _minus_r
-    eors.n  r1, r7
-    subs.n  r6, r1, r7               // |q| //> _sizes[2]
-    str.n   r6, [sp, #248]           // store |q|
+    movs.n  r0, #1
+    sub.w   r9, r3, r0
+    subs.n  r2, r4, r0
+    subs.n  r7, r5, r0
+    asrs.n  r7, r7, #31              //> _minus_u
+    subs.n  r0, r6, r0
+    str.n   r7, [sp, #200]           // store the sign of u
+    asrs.n  r0, r0, #31              //> _minus_r
+    eors.n  r6, r0
+    str.n   r1, [sp, #392]           // store zeta[0]
+    subs.n  r6, r6, r0               // |r| //> _sizes[3]
+    str.n   r0, [sp, #260]           // store the sign of r
+    eors.n  r5, r7
+    subs.n  r7, r5, r7               // |u| //> _sizes[0]
+    str.n   r6, [sp, #256]           // store |r|
+    str.n   r7, [sp, #196]           // store |u|
+    asrs.n  r6, r2, #31              //> _minus_q
+    eors.n  r4, r6
+    asr.w   r2, r9, #31              //> _minus_v
     eors.n  r3, r2
-    subs.n  r3, r3, r2               // |r| //> _sizes[3]
-    str.n   r3, [sp, #256]           // store |r|
-    str.n   r2, [sp, #260]           // store the sign of r
-    subs.n  r5, r0, r4
-    asrs.n  r5, r5, #31              //> _minus_v
-    str.n   r5, [sp, #208]           // store the sign of v
-    eors.n  r0, r5
-    subs.n  r1, r0, r5               // |v| //> _sizes[1]
-    str.n   r1, [sp, #204]           // store |v|
+    subs.n  r7, r3, r2               // |v| //> _sizes[1]
+    str.n   r7, [sp, #204]           // store |v|
+    str.n   r6, [sp, #252]           // store the sign of q
+    subs.n  r1, r4, r6               // |q| //> _sizes[2]
+    str.n   r1, [sp, #248]           // store |q|
+    str.n   r2, [sp, #208]           // store the sign of v
     add.n   r2, sp, #264             // address of g
     add.n   r1, sp, #328             // address of f
     add.n   r0, sp, #160             // address of top row
@@ -1573,8 +1573,9 @@ ls_x25519_ladder:
     mul     r9, r8, r12              // 0x13 * the carry
     bic     r10, r7, #0x80000000     // the bits below 255
     adds.w  r0, r0, r9               // fold, word 0
-    adcs    r1, r1, #0               // fold, word 1
-    adcs    r2, r2, #0               // fold, word 2
+    movs.n  r7, #0
+    adcs.n  r1, r7                   // fold, word 1
+    adcs.n  r2, r7                   // fold, word 2
     adcs    r7, r3, #0               // fold, word 3
     adcs    r9, r4, #0               // fold, word 4
     adcs    r12, r5, #0              // fold, word 5

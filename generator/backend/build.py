@@ -114,6 +114,8 @@ class _Builder:
         task = Task(piece.computes or piece.title, machine.budget, graphs, costs, piece.hot and piece.is_searched)
         if piece.hot and routine.link:
             return replace(task, true_cost=partial(self._with_moves, routine))
+        if alone and routine.link and routine.is_compact:
+            return replace(task, true_cost=lambda found, cost: cost + self._as_printed(routine, piece, found, cost))
         if piece.hot and alone and machine.return_address_words and not routine.wipes:
             return replace(task, true_cost=partial(self._as_printed, routine, piece))
         return task
@@ -184,8 +186,8 @@ def _add_wipe(routine: Routine, frame: Frame, machine: Machine, printed: Mapping
         unroll = WIPE_UNROLL * 8 // machine.width
         words += -words % unroll
     else:
-        unroll = WIPE_UNROLL
-        words = frame.words = frame.words + -frame.words % WIPE_UNROLL
+        unroll = 1 if routine.is_compact else WIPE_UNROLL
+        words = frame.words = frame.words + -frame.words % unroll
     whole = Array("frame", words)
     frame.offsets[whole] = frame.words - words
     routine.steps.append(Group(wipe(machine.width, whole, unroll)))

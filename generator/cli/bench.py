@@ -45,7 +45,7 @@ def bench(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Build a folder, test it in the emulator, and report cycles, flash and stack."""
+    """Build a folder, test it in the emulator, and report cycles, flash and stack. Of an FPGA core, its cycles."""
     board = read_board(wait_states, flash_line, flash_cache, prefetch, clock, power)
     if holds_core(folder):
         if profile or board != Board():
@@ -86,9 +86,8 @@ def _print_notes(figures: Sequence[verifier.Figures], board: Board, model: str) 
         if isinstance(each, verifier.StepFigures):
             print_steps(each.symbol, each.steps, each.state_bytes, each.total_cycles)
         if isinstance(each, verifier.MeanFigures):
-            print(
-                f"{each.symbol} takes a time that depends on its input. This is the mean of {each.inputs} fixed ones."
-            )
+            count = each.cycles_mean_of
+            print(f"{each.symbol} takes a time that depends on its input. This is the mean of {count} fixed ones.")
     print(f"All tests pass. Cycles are modelled for a {model}; flash and stack are in bytes.")
     if board.flash:
         print(f"To that, all cycles here add an estimate for flash with {board.flash}.")

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ...verify.expressions import describe_number
@@ -11,13 +11,15 @@ from ..dsl.block import Block
 from ..dsl.compiler import Compiler
 from ..dsl.formula import Element, Formula
 from ..dsl.program import Hint, Routine, Step, counted, piece
-from ..dsl.transfers import read_bytes, write_bytes
+from ..dsl.transfers import read_bytes, read_single_bytes, write_bytes, write_single_bytes
 from ..dsl.words import Array, Condition, Pointer, Variable, Word
 from .remainders import scalar_bytes
 
 STATE = {"A": "x2 + z2", "B": "x2 - z2", "C": "x3 + z3", "D": "x3 - z3", "X1": "x1"}
 """The ladder's state in terms of the RFC's. Sums and differences are what the next step starts from."""
 State = dict[str, Element]
+PLUS, MINUS = "PCA", "MDB"
+"""The doubling's inputs, each with the two that it is chosen from."""
 MOST_COUNTED = 256
 
 
@@ -68,17 +70,29 @@ def ladder_step_in_place(curve: MontgomeryCurve, state: State, swap: Condition) 
     return _doubled(aa, bb, _doubled_z(curve, aa, bb)) | added
 
 
+def ladder_step_from_b(curve: MontgomeryCurve, state: State, swap: Condition) -> State:
+    """The same step, in an order that starts with B. It ends with the new B, which can then stay in registers."""
+    bb, aa = (_chosen_square(state, swap, *names) for names in (MINUS, PLUS))
+    e = (aa - bb).named("E")
+    z2 = ((aa + curve.a24 * e).named("F") * e).named("Z2")
+    added = _added(state)
+    return _doubled(aa, bb, z2) | added
+
+
 def ladder_start(x: Element, z: Element) -> State:
     """The point at infinity, (z : 0), and the peer's point, (x : z)."""
     return {"A": z, "B": z, "C": (x + z).named("C"), "D": (x - z).named("D")}
 
 
 def _chosen_squares(state: State, swap: Condition) -> tuple[Element, Element]:
+    return _chosen_square(state, swap, *PLUS), _chosen_square(state, swap, *MINUS)
+
+
+def _chosen_square(state: State, swap: Condition, name: str, if_set: str, if_clear: str) -> Element:
     """The addition is symmetric in its two points, so nothing is swapped: the doubling selects its input
     instead, as Lenngren's ladder does."""
-    select = state["A"].formula.select
-    aa = (select(swap, state["C"], state["A"]).named("P") ** 2).named("AA")
-    return aa, (select(swap, state["D"], state["B"]).named("M") ** 2).named("BB")
+    chosen = state[if_set].formula.select(swap, state[if_set], state[if_clear]).named(name)
+    return (chosen**2).named(2 * if_clear)
 
 
 def _doubled_z(curve: MontgomeryCurve, aa: Element, bb: Element) -> Element:
@@ -167,12 +181,13 @@ class Ladder:
             *self.closing,
         ]
         self.compiler.finish()
-        return Routine(self.compiler.symbol, self.summary, [shared, *self.parameters], steps, [self.status], wipes=True)
+        routine = Routine(self.compiler.symbol, self.summary, [shared, *self.parameters], steps, [self.status])
+        return replace(routine, wipes=True, is_compact=self.compiler.is_compact)
 
     def at_work(self, turns: list[Step]) -> list[Step]:
         """These turns, with the state brought to the `working` arrays before them and back afterwards."""
         before, after = self._moves
-        return [*before, *turns, *after]
+        return [*before, *(self.compiler.pick_up(self.working["B"]) if self.compiler.carries else []), *turns, *after]
 
     @cached_property
     def _moves(self) -> tuple[list[Step], list[Step]]:
@@ -185,7 +200,31 @@ class Ladder:
         )
         return there, back
 
+    def _turns_by_words(self) -> list[Step]:
+        """With a loop for each word of the scalar, a step need not work out where its bit is."""
+        width, t, word = self.width, Variable("t"), Variable.in_frame("word of swaps")
+        index = Variable.in_frame("index of that word")
+        top_word, top_bit = divmod(self.bits - 1, width)
+
+        def fetch(block: Block) -> None:
+            block.set(word, block.load(block.window(self.swaps, block.get(index)), 0))
+
+        def choose(block: Block) -> None:
+            block.set(self.bit, block.get(t))
+            block.set_condition(self.swap, block.rotate_right(block.get(word), block.get(t)))
+
+        def start_at(bit: int) -> Step:
+            return piece("", width, lambda block: block.set(t, block.constant(bit)))
+
+        take_t = piece("", width, lambda block: block.set(t, block.get(self.bit)), hot=True)
+        turn = [piece("swap = bit t of that word", width, choose, hot=True), *self._formula, self.invariant, take_t]
+        turns = counted("step", width, t, None, turn, hot=True)
+        body = [piece("The next word of swaps", width, fetch), *turns, start_at(width - 1)]
+        return [start_at(top_bit), *counted("word", width, index, top_word + 1, body)]
+
     def _all_turns(self) -> list[Step]:
+        if self.compiler.carries:
+            return self._turns_by_words()
         if self.bits > MOST_COUNTED:
             return counted("byte", self.width, self.byte, self.bits // 8, self.turns_of_byte)
         return counted("step", self.width, self.bit, self.bits, self.turn, hot=True)
@@ -193,8 +232,9 @@ class Ladder:
     def read(self, secret: Variable, peer: Variable) -> list[Step]:
         """Fill `swaps` and X1 from the byte strings at these addresses."""
         words, x1 = self.field.words, self.state["X1"]
+        read = read_single_bytes if self.compiler.is_compact else read_bytes
         return [
-            *read_bytes(self.width, (self.swaps, Array("secret", words, secret)), (x1, Array("peer", words, peer))),
+            *read(self.width, (self.swaps, Array("secret", words, secret)), (x1, Array("peer", words, peer))),
             piece("Clamp the scalar", self.width, self._clamp),
             *self._mark_swaps(),
             Hint(f"claim X1[{words}] = u < {describe_number(self.maxima['X1'] + 1)} at {{at}}", x1),
@@ -257,17 +297,20 @@ class Ladder:
             index, t = self._position(block)
             block.set_condition(self.swap, block.rotate_right(block.load(block.window(self.swaps, index), 0), t))
 
-        elements = self._inputs(*self.state)[0]
+        return [piece("swap = bit t of swaps", self.width, choose, hot=True), *self._formula, self.invariant]
+
+    @cached_property
+    def _formula(self) -> list[Step]:
+        compiler, elements = self.compiler, self._inputs(*self.state)[0]
         homes = {element: self.working[name] for name, element in elements.items()}
-        values = (ladder_step_in_place if self.compiler.works_in_place else ladder_step)(
-            self.curve, elements, self.swap
-        )
-        outputs = [(value, self.working[name]) for name, value in values.items()]
-        return [
-            piece("swap = bit t of swaps", self.width, choose, hot=True),
-            *self.compiler.compile(homes, outputs, fused=self.compiler.goal == "speed", hot=True),
-            self.invariant,
-        ]
+
+        def outputs(order: Callable[[MontgomeryCurve, State, Condition], State]) -> list[tuple[Element, Array]]:
+            return [(value, self.working[name]) for name, value in order(self.curve, elements, self.swap).items()]
+
+        if compiler.carries:
+            return compiler.turn(homes, outputs(ladder_step_from_b))
+        order = ladder_step_in_place if compiler.works_in_place else ladder_step
+        return compiler.compile(homes, outputs(order), fused=compiler.goal == "speed", hot=True)
 
     def fraction(self) -> tuple[Element, Element, dict[Element, Array]]:
         """After the last step, x2/z2. The scalar is even, so no swap is left, and that is (A + B)/(A - B)."""
@@ -281,7 +324,7 @@ class Ladder:
 
     def write(self, shared: Variable, result: Array, status: Variable) -> list[Step]:
         """Write `result` to the byte string at `shared`. `status` becomes all ones if it is zero, and else zero."""
-        seen = Variable("the bits seen")
+        seen, write = Variable("the bits seen"), write_single_bytes if self.compiler.is_compact else write_bytes
 
         def zero_mask(block: Block) -> None:
             block.subtract_chain([block.get(seen)], [block.constant(1)], "borrows only from zero")
@@ -289,6 +332,6 @@ class Ladder:
 
         return [
             piece("", self.width, lambda block: block.set(seen, block.constant(0))),
-            *write_bytes(self.width, Array("shared", result.words, shared), result, seen),
+            *write(self.width, Array("shared", result.words, shared), result, seen),
             piece("Return -1 if all words are zero", self.width, zero_mask),
         ]

@@ -90,7 +90,11 @@ class Suite(ABC):
         sizes = {"width": field.width, "words": field.words, "size": field.bytes, "encoded": curve.encoded}
         machine = self.setup.machine
         names |= {"multiplies_in_c": machine.multiplies_in_c, "preamble": machine.c_preamble}
-        names |= {"reserved": machine.reserved, "divsteps": self.setup.takes_divsteps(field.base), "halves": self.halves}
+        names |= {
+            "reserved": machine.reserved,
+            "divsteps": self.setup.takes_divsteps(field.base),
+            "halves": self.halves,
+        }
         return {**names, **sizes, "comb": self.comb, "digits": self.comb.digits(curve), "rows": self.comb.rows(curve)}
 
     def table(self, numbers: Sequence[int]) -> str:

@@ -67,12 +67,29 @@ class AccumulatorCompiler(Compiler):
     def compile(
         self, inputs: dict[Element, Array], outputs: Outputs, fused: bool = False, hot: bool = False
     ) -> list[Step]:
+        return self._steps(self._cut(inputs, outputs, fused, hot), fused, hot)
+
+    @property
+    def carries(self) -> bool:
+        return self.goal == "speed" and not any(each.home for each in self.accumulator)
+
+    def pick_up(self, array: Array) -> list[Step]:
+        return self._move(Formula(self.field).input(array.name), array, self.accumulator, hot=False)
+
+    def turn(self, inputs: dict[Element, Array], outputs: Outputs) -> list[Step]:
+        cut = self._cut(inputs, outputs, fused=True, hot=True)
+        array = dict(outputs)[cut.groups[-1][-1]]
+        return self._steps(cut, fused=True, hot=True, carried=next(x for x in inputs if inputs[x] is array))
+
+    def _cut(self, inputs: dict[Element, Array], outputs: Outputs, fused: bool, hot: bool) -> Cut:
         elements = outputs[0][0].formula.needed_for(each for each, _ in outputs)
-        cut = Cut(self._groups(elements, outputs, fused, hot), inputs, outputs)
-        homes, steps = cut.homes, []
-        held: Element | None = None
+        return Cut(self._groups(elements, outputs, fused, hot), inputs, outputs)
+
+    def _steps(self, cut: Cut, fused: bool, hot: bool, carried: Element | None = None) -> list[Step]:
+        homes, outputs, held, steps = cut.homes, cut.outputs, carried, []
         for i, (group, following) in enumerate(pairwise([*cut.groups, []])):
-            handed_on = group[-1] if self._takes_accumulator(following, group[-1], fused) else None
+            is_wanted = self._takes_accumulator(following, group[-1], fused) if following else carried
+            handed_on = group[-1] if is_wanted else None
             for each in group:
                 if cut.last_read[each] > i + (each is handed_on) or each not in cut.needed:
                     home = self._home(each, cut, i)
@@ -211,6 +228,7 @@ class AccumulatorCompiler(Compiler):
                 multiplies = any(each.op in PRODUCTS for each in jobs[0].elements)
                 hot = any(job.hot for job in jobs) or (multiplies and self.hot_products)
                 routine = replace(jobs[0], hot=hot).subroutine(self.symbol, self.accumulator)
+                routine.is_compact = self.is_compact
                 if any(other.name == routine.name for other in routines.values()):
                     routine.name += f"_{len(routines)}"
                 routines[shape] = routine

@@ -72,6 +72,13 @@ class Block:
         self.operand_names = {words[0]: name for name, words in (operands or {}).items()}
         self.congruent_to = ""
 
+    def merge_passes(self) -> None:
+        """Have the search start from an order in which all passes so far advance together, a word at a time."""
+        members: list[Column | Node] = [*self.columns, *self.nodes]
+        for each in members:
+            if each.position:
+                each.position = 0, 0, each.position[2]
+
     def next_part(self) -> int:
         """The number of a new multiplication, counted from 0."""
         self._parts += 1

@@ -18,7 +18,7 @@ class CompactCompiler(AccumulatorCompiler):
     # Nearly every call passes one address, which is shortest to make in the first register.
     first_register = 1
     hot_products = False
-    works_in_place = True
+    works_in_place = is_compact = True
 
     def __init__(self, field: Field, symbol: str, goal: str, held_words: int) -> None:
         super().__init__(field, symbol, goal, held_words)
@@ -44,6 +44,9 @@ class CompactCompiler(AccumulatorCompiler):
 
     def _takes_accumulator(self, group: list[Element], element: Element, fused: bool) -> bool:
         """a - b with b in the accumulator would be a shape of its own, where it could share a subroutine."""
+        # A multiple is added in place, so the other operand has to be there. Else each word would take a move.
+        if any(each.op == "scale-add" and each.operands[0] is not element for each in group):
+            return False
         ordered = any(each.op in ("sub", "select") for each in group) and self._uses[_methods(group)] > 1
         return super()._takes_accumulator(group, element, fused) and not (
             ordered and operands_of(group)[0] is not element

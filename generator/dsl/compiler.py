@@ -20,6 +20,8 @@ class Compiler(ABC):
 
     works_in_place: ClassVar[bool] = False
     """Whether it gains by a formula that is ordered to need few temporaries."""
+    is_compact: ClassVar[bool] = False
+    """Whether the code around its formulas should give up cycles for a few bytes too."""
 
     def __init__(self, field: Field, symbol: str, goal: str) -> None:
         """Subroutines are named after `symbol`. The `goal` is that of `--optimize`."""
@@ -42,6 +44,19 @@ class Compiler(ABC):
     def working(self, array: Array) -> Array:
         """Where a loop had best keep the number of this array. `compile` copies it there and back."""
         return array
+
+    @property
+    def carries(self) -> bool:
+        """Whether a fused loop can keep a number in registers from turn to turn. It then has `pick_up` and `turn`."""
+        return False
+
+    def pick_up(self, array: Array) -> list[Step]:
+        """Before such a loop: bring the number into the registers."""
+        raise NotImplementedError
+
+    def turn(self, inputs: dict[Element, Array], outputs: Sequence[tuple[Element, Array]]) -> list[Step]:
+        """The loop's body. Its last result is also left in the registers, and replaces the input that was there."""
+        raise NotImplementedError
 
     @abstractmethod
     def compile(

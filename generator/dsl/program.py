@@ -100,6 +100,8 @@ class Routine:
     """Whether it clears its frame and the scratch registers before it returns."""
     scrubs: bool = False
     """Whether it clears all scratch registers and flags, also those that only other functions have used."""
+    is_compact: bool = False
+    """Whether its bytes count for more than its cycles."""
     link: Variable | None = None
     """A subroutine's return address. The back end adds it to the parameters and results."""
 

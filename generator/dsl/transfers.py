@@ -99,8 +99,7 @@ class Strings:
                 block.store_byte(to, i, block.load_byte(source, first * size + i))
 
         def one_byte(block: Block) -> None:
-            byte = block.load_byte(block.byte_window(source, block.get(index)), first * size)
-            block.store_byte(block.byte_window(to, block.get(index)), 0, byte)
+            _move_byte(block, to, source, index, first * size)
 
         def one_word(block: Block) -> None:
             move(block, block.window(to, block.get(index)), block.window(source, block.get(index)))
@@ -143,6 +142,35 @@ def write_bytes(width: int, destination: Array, source: Array, seen: Variable | 
 
     body = piece("Write the bytes one by one: they may be unaligned", width, one_word)
     return counted("write", width, index, source.words, [body])
+
+
+def read_single_bytes(width: int, *transfers: tuple[Array, Array]) -> list[Step]:
+    """As `read_bytes`, in less code and more time. The frame has to be little-endian memory."""
+    index, names = Variable("i"), " and ".join(source.name for _, source in transfers)
+
+    def one_byte(block: Block) -> None:
+        for destination, source in transfers:
+            _move_byte(block, destination, source, index)
+
+    body = piece(f"Read {names} byte by byte: they may be unaligned", width, one_byte)
+    return counted("read", width, index, transfers[0][0].words * width // 8, [body])
+
+
+def write_single_bytes(width: int, destination: Array, source: Array, seen: Variable) -> list[Step]:
+    """The same for `write_bytes`."""
+    index = Variable("i")
+
+    def one_byte(block: Block) -> None:
+        block.set(seen, block.or_(block.get(seen), _move_byte(block, destination, source, index), seen.name))
+
+    body = piece("Write the bytes one by one: they may be unaligned", width, one_byte)
+    return counted("write", width, index, source.words * width // 8, [body])
+
+
+def _move_byte(block: Block, to: Array, source: Array, index: Variable, offset: int = 0) -> Word:
+    byte = block.load_byte(block.byte_window(source, block.get(index)), offset)
+    block.store_byte(block.byte_window(to, block.get(index)), 0, byte)
+    return byte
 
 
 def wipe(width: int, array: Array, unroll: int = WIPE_UNROLL) -> list[Step]:

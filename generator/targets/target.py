@@ -38,7 +38,7 @@ class Section:
     stack: int = field(default=0, kw_only=True)
     """The words that it and its callees use below its return address, if it has a frame of its own."""
     cost: int = field(default=0, kw_only=True)
-    """Then also the cost of its instructions, each once, as the search counts."""
+    """Then also the cost of its instructions, each once, as the search counts. Otherwise that of its bytes."""
 
 
 class Printer(Protocol):

@@ -11,6 +11,8 @@ _SIZE = 1
 _STORE_WAIT = CYCLE // 4
 """Some parts make each store wait a cycle. A quarter of that keeps them in view without ruling the rest."""
 
+BYTE = CYCLE // 2
+"""What a byte of a compact subroutine counts, when solutions are compared as they would be printed."""
 ALU = CYCLE + _SIZE
 LOAD = 2 * CYCLE + _SIZE
 STORE = CYCLE + _SIZE + _STORE_WAIT

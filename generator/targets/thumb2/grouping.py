@@ -53,6 +53,40 @@ def indexed(lines: Sequence[Line], results: set[int]) -> list[Line]:
     return [each for line in lines for each in changes.get(id(line), [line])]
 
 
+def indexed_bytes(lines: Sequence[Line], results: set[int]) -> list[Line]:
+    """The same for the loads and stores of single bytes, where the sum may be further back."""
+    liveness = Liveness(lines, results)
+    after = {id(each): live for each, live in zip(liveness.instructions, liveness.before[1:])}
+    changes: dict[int, list[Line]] = {}
+    for at, transfer in enumerate(lines):
+        if isinstance(transfer, Instruction) and transfer.mnemonic in ("ldrb", "strb") and not transfer.hot:
+            add = _address_sum(transfer, lines[:at])
+            if add and add.registers[0] not in after[id(transfer)] - transfer.writes:
+                _, base, index = add.registers
+                joined = replace(transfer, address=(base, 0), tail=NAMES[index], takes=[index])
+                changes |= {id(add): [], id(transfer): [joined]}
+    return [each for line in lines for each in changes.get(id(line), [line])]
+
+
+def _address_sum(transfer: Instruction, earlier: Sequence[Line]) -> Instruction | None:
+    """The sum of two low registers that is its whole address, if they still hold and nothing between has read it."""
+    assert transfer.address
+    total, offset = transfer.address
+    if offset or max(total, *transfer.registers) > 7 or (transfer.mnemonic == "strb" and total in transfer.registers):
+        return None
+    written: set[int] = set()
+    for line in reversed(earlier):
+        if isinstance(line, str) or line.mnemonic == "bcs":
+            return None
+        if total in line.writes:
+            is_sum = line.mnemonic == "add" and not line.tail and not any(line.tags) and max(line.registers) < 8
+            return line if is_sum and written.isdisjoint(line.registers) else None
+        if total in line.reads:
+            return None
+        written |= line.writes
+    return None
+
+
 def _each_run(lines: Sequence[Line], join: Callable[[Run], Iterator[Run]]) -> list[Line]:
     """Replace each run by the parts that `join` makes of it. One that overwrites the base comes last."""
     result: list[Line] = []

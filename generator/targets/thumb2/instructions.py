@@ -39,7 +39,7 @@ class Instruction:
     """What follows the registers: an immediate, a shift or a label."""
     note: str = ""
     address: tuple[int, int] | None = None
-    """A base register and an offset. With a `tail`, that is a shifted register in the offset's place."""
+    """A base register and an offset. With a `tail`, that is a register, perhaps shifted, in the offset's place."""
     tags: Sequence[str] = ()
     hot: bool = False
     near: bool = False
@@ -127,7 +127,8 @@ class Instruction:
         if self.address:
             (base, offset), word = self.address, self.mnemonic in ("ldr", "str")
             reach = 1020 if base == SP and word else -1 if base >= 8 else 124 if word else 31
-            return self.registers[0] < 8 and offset <= reach and not self.tail
+            is_low_index = self.tail in NAMES[:8] and base < 8
+            return self.registers[0] < 8 and offset <= reach and (not self.tail or is_low_index)
         if self.mnemonic in ("push", "pop"):
             return all(number < 8 or number == (LR if self.mnemonic == "push" else PC) for number in self.registers)
         if self.mnemonic == "add" and self.immediate is not None and self.registers[1] == SP:
@@ -195,6 +196,12 @@ def to_text(lines: Sequence[Line]) -> list[str]:
         text += line.text if isinstance(line, InLine) else [line_of(*form, line.note, line.tags)]
         text += [f"    {each}" for each in line.after]
     return text
+
+
+def bytes_of(lines: Sequence[Line]) -> int:
+    """Without finished code that is in line."""
+    instructions = [line for line in lines if isinstance(line, Instruction)]
+    return sum(2 if mnemonic.endswith(".n") or mnemonic == "bx" else 4 for mnemonic, _ in _forms(instructions))
 
 
 def carry_is_needed(instructions: Sequence[Instruction]) -> list[bool]:

@@ -12,11 +12,13 @@ from ...search.problem import Operation
 from ...search.tables import FETCH, SPILL, STEP
 from ..arm import LR, NAMES, PC, SCRATCH, SP
 from ..target import Machine, Section
-from .grouping import grouped, indexed, paired
+from .costs import BYTE
+from .grouping import grouped, indexed, indexed_bytes, paired
 from .immediates import constant_moves
-from .instructions import InLine, Instruction, Line, to_text
+from .instructions import InLine, Instruction, Line, bytes_of, to_text
 from .renaming import renamed
 from .streams import streamed
+from .zeros import with_zero_registers
 
 DWARF_S0 = 64
 MAX_FRAME = 4088
@@ -158,7 +160,8 @@ class Thumb2Printer:
         takes = ", ".join(f"{NAMES[register]} = {each.name}" for each, register in homes.items())
         scratch = [NAMES[number] for number in (*SCRATCH, LR) if number in self.written]
         clobbers = scratch + [f"s0-s{self.fpu_slots - 1}"] * bool(self.fpu_slots) + ["the flags"]
-        return Section(routine.name, routine.summary, takes, to_text(self.lines), clobbers)
+        cost = BYTE * bytes_of(self.lines)
+        return Section(routine.name, routine.summary, takes, to_text(self.lines), clobbers, cost=cost)
 
     def _shrink(self) -> None:
         """Cold code gives up cycles for bytes. An exported function takes no register that it would have to save."""
@@ -167,6 +170,7 @@ class Thumb2Printer:
         usable = self.machine.registers if routine.link else sorted(self.written)
         self.lines = streamed(self.lines, results)
         self.lines = indexed(paired(renamed(grouped(self.lines, results, usable), results, usable)), results)
+        self.lines = with_zero_registers(indexed_bytes(self.lines, results), results, usable)
 
     def _wrap(self) -> None:
         """Save what the AAPCS says to save, and make room for the frame."""
