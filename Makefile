@@ -11,23 +11,23 @@ EFFORT ?= 3
 SEED ?= 0
 ROWS ?=
 
-.PHONY: demo test test-full campaign bench lint types packages generated plans clean
+.PHONY: demo test test-full campaign bench lint types bytecode packages generated plans clean
 
 demo: $(VENV)/installed
 	$(BIN)/limbsmith library --target cortex-m4 --protocol x25519 --optimize speed -o out
 	$(BIN)/limbsmith verify out
 	$(BIN)/limbsmith bench out
 
-test: packages lint types
+test: packages lint types bytecode
 	$(BIN)/pytest -n 2
 
-test-full: packages lint types
+test-full: packages lint types bytecode
 	$(BIN)/pytest -n 2 -m ''
 
 campaign: $(VENV)/installed-for-tests
 	$(BIN)/python tests/campaign.py --seed $(SEED)
 
-bench: packages $(VENV)/installed-for-tests
+bench: packages bytecode
 	$(BIN)/python tests/benchmark.py $(ROWS)
 
 lint: $(VENV)/installed-for-tests
@@ -38,6 +38,10 @@ lint: $(VENV)/installed-for-tests
 types: $(VENV)/installed-for-tests
 	mkdir -p build/types && ln -sfn ../.. build/types/limbsmith
 	MYPYPATH=build/types $(BIN)/mypy $(SOURCE_PACKAGES:%=-p limbsmith.%)
+
+# Tests start the command hundreds of times. Where Python may not write bytecode, each start would compile the source.
+bytecode: $(VENV)/installed-for-tests
+	$(BIN)/python -m compileall -q $(SOURCE_PACKAGES)
 
 packages:
 	.ci/install-packages $(DEBIAN_PACKAGES)

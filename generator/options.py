@@ -18,7 +18,8 @@ from ..verify.registry import architecture_of
 from .boards import read_flash, recorded_flash
 from .curves.tables import read_comb, read_windows
 from .dsl.compiler import Compiler
-from .dsl.divsteps import Divsteps, Processor
+from .dsl.divstep_matrix import Processor
+from .dsl.divsteps import Divsteps
 from .dsl.words import Condition, Variable
 from .errors import RequestError, as_request, choose
 from .fields.choice import REDUCTIONS, extension_for, field_for

@@ -14,7 +14,8 @@ from ..dsl.divsteps import assumptions
 from ..options import Setup
 from ..render import Function, runtime_file
 from .edwards import EdwardsCurve
-from .montgomery import CURVE448, CURVE25519, Ladder
+from .ladder import Ladder
+from .montgomery import CURVE448, CURVE25519
 from .protected_exchange import ProtectedExchange, ladder_field
 from .signatures import ED448, ED25519, Signatures
 from .stepping import Pace, SteppedLadder

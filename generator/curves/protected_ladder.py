@@ -12,7 +12,8 @@ from ..dsl.program import Hint, Step, piece
 from ..dsl.transfers import read_bytes
 from ..dsl.words import Array, Condition, Pointer, Variable
 from .blinding import force_factor
-from .montgomery import STATE, Ladder, MontgomeryCurve, coordinates
+from .ladder import Ladder
+from .montgomery import STATE, MontgomeryCurve, coordinates
 
 PLAIN, STARTING_POINTS, BASE_POINT_TOO = range(3)
 """How much is randomised."""

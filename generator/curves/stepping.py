@@ -14,7 +14,8 @@ from ..dsl.formula import Element, Formula
 from ..dsl.program import Routine, Step, counted, piece
 from ..dsl.record import Record
 from ..dsl.words import Array, Pointer, Variable
-from .montgomery import Ladder, MontgomeryCurve
+from .ladder import Ladder
+from .montgomery import MontgomeryCurve
 
 BITS_AT_ONCE = 5
 """Ladder steps in one call, unless the ladder goes byte by byte."""
