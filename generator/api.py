@@ -87,14 +87,18 @@ def draft_kernel(setup: Setup, prime: str | int | None, ops: Sequence[str], bits
 
 
 def _divsteps_are_smaller(setup: Setup, prime: str | int | None) -> bool:
-    """An exported power brings its own products. Both are linked, unsearched, as no rule tells which is smaller."""
+    """An exported power brings its own products. Both are linked, unsearched, as no rule tells which is smaller.
 
-    def flash(inversion: str) -> int:
+    Divsteps take more stack, so a budget comes first.
+    """
+
+    def rank(inversion: str) -> tuple[bool, int]:
         trial = setup.varied(variant=[*setup.options.variant, inversion], only=[])
         trial.searcher = replace(trial.searcher, effort=0, refuse=None, progress=None)
-        return Candidate(trial, partial(draft_kernel, prime=prime, ops=["invert"])).flash
+        built = Candidate(trial, partial(draft_kernel, prime=prime, ops=["invert"]))
+        return bool(built.broken), built.flash
 
-    return flash(DIVSTEPS) < flash(FERMAT)
+    return rank(DIVSTEPS) < rank(FERMAT)
 
 
 def _chosen(kind: str, typed: Sequence[str], known: Sequence[str]) -> list[str]:

@@ -225,7 +225,7 @@ class Setup:
         return compiler
 
     def takes_divsteps(self, field: Field) -> bool:
-        """Whether inversions in a field are by divsteps. Where those are quicker, they still take more code."""
+        """Whether inversions in a field are by divsteps. They take more code than a power that shares its products."""
         if field.extension != 1 or FERMAT in self.options.variant:
             return False
         is_quicker = field.prime.bit_length() >= self.machine.divsteps_from_bits

@@ -174,6 +174,7 @@ def test_verdicts_assume_what_the_manifest_says_and_no_step_needs_the_bound(sche
         ("2^255-19", {}, True),
         pytest.param("2^255-19", {"variant": ["fermat"]}, False, marks=full),
         pytest.param("p256", {"optimize": "size"}, True, marks=full),
+        pytest.param("p256", {"optimize": "size", "max_stack": 200}, False, marks=full),
         pytest.param("2^61-1", {"optimize": "size"}, False, marks=full),
         ("2^61-1", {}, False),
         ("2^61-1", {"variant": ["divsteps"], "extension": 2}, True),

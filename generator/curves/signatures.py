@@ -268,7 +268,7 @@ ED448 = Signatures(
     [Variant("ed448", "WITH_CONTEXT"), Variant("ed448ph", "PREHASHED")],
     {
         "speed": Shape(Comb(5, 5), power_window=37, windows=Windows(5, 5)),
-        "balanced": Shape(Comb(5, 3), power_window=37, windows=Windows(5, 5)),
+        "balanced": Shape(Comb(5, 3), power_window=37, windows=Windows(5, 4)),
         "size": Shape(Comb(4, 2), power_window=3, windows=Windows(4, 2)),
     },
     "x448",
