@@ -81,7 +81,7 @@ Comb = Annotated[
 ]
 Wnaf = Annotated[
     str | None,
-    Option(metavar="KEY,BASE", help="The sizes of verification's tables, such as 5,7. Default: as --optimize suggests."),
+    Option(metavar="KEY,BASE", help="Verification's table sizes, such as 5,7. Default: as --optimize suggests."),
 ]
 Protect = Annotated[
     bool, Option("--protect", help="Add functions that resist power analysis and faults. They take a random generator.")
