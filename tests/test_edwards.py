@@ -99,7 +99,9 @@ def test_the_tables_hold_what_the_digits_stand_for(curve):
     # Index 1 of the last table: the lowest tooth and the last are positive, and the one between them negative.
     factor = (1 - 2**digits + 4**digits) << 3 * rows
     assert comb.points(curve)[3][1] == curve.multiple(factor, curve.comb_base)
-    assert Windows(3, 5).points(curve) == [curve.multiple(each, curve.cleared_base) for each in range(1, 16, 2)]
+    factors = [each << shift for shift in (0, 128) for each in (1, 3, 5, 7)]
+    assert Windows(3, 5).points(curve, 32) == [curve.multiple(each, curve.cleared_base) for each in factors]
+    assert Windows(3, 2).points(curve, 32) == [curve.cleared_base]
 
 
 # Proofs of the bytes

@@ -53,7 +53,8 @@ def test_the_step_has_two_temporaries(library):
         text.split(".Lls_x25519_ladder_step")[1].split("//> claim P")[-1].split("bl      ls_x25519_ladder_select", 1)[1]
     )
     # Five arrays of state, and two more.
-    assert len(set(re.findall(r"add\.[nw] +\w+, sp, #(\d+)", step))) == 5 + 2
+    offsets = [int(each) for each in re.findall(r"add\.[nw] +\w+, sp, #(\d+)", step)]
+    assert len({(each - min(offsets)) // 32 for each in offsets}) == 5 + 2
 
 
 @pytest.mark.parametrize(

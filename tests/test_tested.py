@@ -63,23 +63,23 @@ def test_a_function_lists_what_its_callees_assume(folder):
 
 def test_a_function_fails_with_a_kernel_that_it_calls_and_only_then(folder, judged):
     verdicts = judged(folder, failing=[f"{KERNEL}mul_add"])
-    assert verdicts[SIGN].reason == f"it calls {KERNEL}mul_add, which is unknown"
+    assert {verdicts[each].reason for each in (SIGN, VERIFY)} == {f"it calls {KERNEL}mul_add, which is unknown"}
     assert {SIGN, "ls_ed25519ph_sign", "ls_ed25519_step", "ls_ed25519_sign_finish"} <= failed(verdicts)
-    assert not any("verify" in name or "keypair" in name for name in failed(verdicts))
+    assert not any("keypair" in name or "verify_update" in name for name in failed(verdicts))
     assert len(verdicts["ls_ed25519_keypair"].checked) == 2 and verdicts[VERIFY].checked == []
 
 
 def test_a_manifest_cannot_drop_a_callee_or_change_what_is_claimed(folder, judged, tmp_path):
     def change(entries):
-        del entries[f"{KERNEL}mul_add"], entries["ls_ed25519ctx_verify"]
+        del entries[f"{KERNEL}clamp"], entries["ls_ed25519ctx_verify"]
         entries[VERIFY]["proof"] = "proved"
         entries[f"{KERNEL}root"] |= {"op": "ed448-verify", "proof": "tested"}
         entries["ls_ed25519ph_verify_init"]["shape"] = None
 
     verdicts = judged(with_entries(folder, tmp_path, change))
     says = {
-        SIGN: "mul_add, which the manifest does not list",
-        f"{KERNEL}mul_add": "does not list it",
+        SIGN: "clamp, which the manifest does not list",
+        f"{KERNEL}clamp": "does not list it",
         "ls_ed25519ctx_verify": "does not list it",
         VERIFY: "can only be tested",
         f"{KERNEL}root": "only for a function whose name ends in ed448_verify",
@@ -99,9 +99,9 @@ def test_a_public_key_from_the_ladder_cannot_be_passed_off_as_a_combs(library, j
 
 
 BROKEN = {
-    "S is not checked": ("wide[0] == s[0] && ", "(void)s, ", VERIFY, "refuted", "it returns 0, and should return -1"),
-    "y is not checked": ("return point[Y] == lowest;", "return 1;", VERIFY, "refuted", "it returns 0"),
-    "A may be small": (" || is_zero(state->point + X)", "", VERIFY, "refuted", "it returns 0"),
+    "S is not checked": ("wide[0] == s[0] ?", "(void)s, 1 ?", VERIFY, "refuted", "it returns 0, and should return -1"),
+    "y is not checked": ("point[Y] == lowest;", "(void)lowest, 1;", VERIFY, "refuted", "it returns 0"),
+    "A may be small": ("is_key && is_zero(state->point + X)", "0", VERIFY, "refuted", "it returns 0"),
     "a long context passes": ("length > 255", "length > 256", "ls_ed25519ph_sign", "refuted", "should be 0000"),
     "the state stays": (
         "(state, sizeof *state);",
