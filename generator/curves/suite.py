@@ -30,6 +30,8 @@ C_FRAMES = 176
 """The most bytes of stack that the runtime's functions take between a public one and a kernel, without their arrays."""
 SMALL_RAM = 2048
 """A part with no more than this gets a smaller table of the key's multiples."""
+SMALL_FLASH_FOR_LONG = 64 * 1024
+"""Ed448 nearly fills a part with less, and so gets a smaller table of the base point's multiples."""
 HALVES_COUNTERS = 24
 """The bytes of verification's state that count for scalars of half the length."""
 
@@ -168,6 +170,8 @@ class EdwardsSuite(Suite):
         self.power = Power(curve.root_exponent, shape.power_window)
         ram, typed = setup.machine.ram_bytes, setup.options.wnaf
         suggested = shape.windows._replace(key=3) if ram and ram <= SMALL_RAM else shape.windows
+        if (flash := setup.machine.flash_bytes) and flash < SMALL_FLASH_FOR_LONG and self.field.bytes > 32:
+            suggested = suggested._replace(base=min(3, suggested.base))
         self.windows = read_windows(typed) if typed else suggested
         self.key_entries, self.halves = 1 << self.windows.key - 2, self.windows.halves
         self.scalars_bytes = self.field.bytes + HALVES_COUNTERS * self.halves
