@@ -275,6 +275,25 @@ def test_a_wrong_ladder_is_not_proved(x25519, name):
     assert verify(x25519 / "ls_x25519_ladder.S")[0].status == status
 
 
+WORD_LOOP_EDITS = {
+    "first bit left out": (r"#30\b", "#29"),
+    "top word left out": (r"#7(\n.*store index of that word)", r"#6\1"),
+    "a bit of each lower word left out": (r"(_ladder_step\n +mov\S* +r\d+), #31", r"\1, #30"),
+    "last word left out": (r"bcs(\.[nw] +\S+_word)", r"bne\1"),
+    "words at half their distance": (r"lsl #2(\] +// swaps\+index of that word)", r"lsl #1\1"),
+    "word not kept": (r"str.*// store word of swaps", "nop"),
+    "a register of B lost between words": (r"// The next word of swaps", "mov r1, #0"),
+}
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("name", WORD_LOOP_EDITS)
+def test_a_wrong_loop_over_the_scalars_words_is_refuted(library, tmp_path, name):
+    path = shutil.copytree(library("--optimize", "speed", "--only", "x25519"), tmp_path / "out") / "ls_x25519_ladder.S"
+    edit(path, *WORD_LOOP_EDITS[name])
+    assert verify(path)[0].status == "refuted"
+
+
 def test_a_wrong_a24_fails_even_where_the_hints_agree_with_the_code(x25519):
     path = x25519 / "ls_x25519_ladder.S"
     edit(path, r"121666\*", "121665*", count=0)
