@@ -77,28 +77,31 @@ def draft_kernel(setup: Setup, prime: str | int | None, ops: Sequence[str], bits
     refuse_countermeasures(setup.countermeasures)
     names = _chosen("operation", ops, ALL_OPERATIONS)
     domain = Domain.of(setup, names, prime, bits)
-    if "invert" in names and setup.options.optimize == "size" and not {*INVERSIONS} & {*setup.options.variant}:
-        setup.prefers_divsteps = _divsteps_are_smaller(setup, prime)
     by_function = {f"fe_{op.replace('-', '_')}": op for op in names}
-    functions = [kernel_function(setup, domain, by_function[each]) for each in setup.settle_only(list(by_function))]
+    wanted = [by_function[each] for each in setup.settle_only(list(by_function))]
+    functions = [kernel_function(_inverting(setup, prime) if op == "invert" else setup, domain, op) for op in wanted]
     command = setup.command("kernel", *domain.arguments, *(word for op in names for word in ("--op", op)))
     header = render.header(command, f"{setup.options.prefix.upper()}LIMBSMITH_FE_H", domain.rules, functions)
     return Draft(command, domain.field, functions, header)
 
 
-def _divsteps_are_smaller(setup: Setup, prime: str | int | None) -> bool:
-    """An exported power brings its own products. Both are linked, unsearched, as no rule tells which is smaller.
+def _inverting(setup: Setup, prime: str | int | None) -> Setup:
+    """The request for an exported inversion, which under `size` is the smaller kind.
 
-    Divsteps take more stack, so a budget comes first.
+    A power brings its own products. Both kinds are linked, unsearched, as no rule tells which is smaller. Divsteps
+    take more stack, so a budget comes first.
     """
+    variant = setup.options.variant
+    if setup.options.optimize != "size" or {*INVERSIONS} & {*variant}:
+        return setup
 
     def rank(inversion: str) -> tuple[bool, int]:
-        trial = setup.varied(variant=[*setup.options.variant, inversion], only=[])
+        trial = setup.varied(variant=[*variant, inversion], only=[])
         trial.searcher = replace(trial.searcher, effort=0, refuse=None, progress=None)
         built = Candidate(trial, partial(draft_kernel, prime=prime, ops=["invert"]))
         return bool(built.broken), built.flash
 
-    return rank(DIVSTEPS) < rank(FERMAT)
+    return setup.for_part(variant=[*variant, min(FERMAT, DIVSTEPS, key=rank)])
 
 
 def _chosen(kind: str, typed: Sequence[str], known: Sequence[str]) -> list[str]:

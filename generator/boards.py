@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..verify import FLASH_PRESETS, Flash, InputError
-from .errors import RequestError
+from ..verify import FLASH_PRESETS, Flash
+from .errors import RequestError, as_request
 from .sizes import plain, read_size
 
 _HERTZ = {"hz": 1, "k": 1e3, "khz": 1e3, "m": 1e6, "mhz": 1e6, "g": 1e9, "ghz": 1e9}
@@ -58,10 +58,8 @@ def read_flash(
         if changes:
             raise RequestError("--flash-line, --flash-cache and --prefetch need --wait-states")
         return None
-    try:
+    with as_request():
         return replace(_named_flash(wait_states)[1], **changes)
-    except InputError as error:
-        raise RequestError(str(error)) from None
 
 
 def recorded_flash(wait_states: int | str | None, flash: Flash | None) -> dict[str, Any]:

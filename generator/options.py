@@ -141,8 +141,6 @@ class Setup:
         self.shared_multiplier: Multiplier | None = None
         """Where all functions go into one file, in which a subroutine for products may stand only once."""
         self.countermeasures = in_effect(self.options.protect, self.options.countermeasure)
-        self.prefers_divsteps = False
-        """Under `size`, where they have turned out smaller than the power."""
         self.left_out: list[str] = []
         """The options of the request that `unpinned` has dropped."""
         self.asked: list[str] = []
@@ -174,10 +172,10 @@ class Setup:
         other.searcher = replace(self.searcher, book=PlanBook(target=book.target, plans=list(book.plans)))
         return other
 
-    def for_part(self, goal: str) -> Setup:
-        """The same request, for a part of its output that has a goal of its own."""
+    def for_part(self, **changes: Any) -> Setup:
+        """The same request, for a part of its output that has options of its own."""
         other = copy(self)
-        other.options = replace(self.options, optimize=goal)
+        other.options = replace(self.options, **changes)
         return other
 
     def unpinned(self) -> Setup:
@@ -229,8 +227,7 @@ class Setup:
         if field.extension != 1 or FERMAT in self.options.variant:
             return False
         is_quicker = field.prime.bit_length() >= self.machine.divsteps_from_bits
-        is_better = self.prefers_divsteps if self.options.optimize == "size" else is_quicker
-        return DIVSTEPS in self.options.variant or is_better
+        return DIVSTEPS in self.options.variant or (is_quicker and self.options.optimize != "size")
 
     @property
     def multiplier(self) -> Multiplier:

@@ -8,7 +8,7 @@ import test_runtime
 from firmware.tools import manifest_of
 from limbsmith.generator.dsl.powers import SQUARE, stretches
 from limbsmith.generator.fields.primes import parse_prime
-from limbsmith.generator.targets.thumb2.grouping import grouped, indexed, indexed_bytes, paired
+from limbsmith.generator.targets.thumb2.grouping import grouped, indexed, paired
 from limbsmith.generator.targets.thumb2.instructions import SP, Instruction, to_text
 from limbsmith.generator.targets.thumb2.renaming import renamed
 from limbsmith.generator.targets.thumb2.zeros import with_zero_registers
@@ -172,9 +172,9 @@ def test_an_address_that_is_needed_again_is_kept():
 def test_a_byte_takes_over_its_address_only_while_the_summands_hold():
     add, store = Instruction("add", [2, 0, 1]), Instruction("strb", [3], address=(2, 0))
     harmless, overwriting = Instruction("mov", [4], "#1"), Instruction("mov", [0], "#1")
-    assert printed(indexed_bytes([add, harmless, store], set())) == ["movs.n r4, #1", "strb.n r3, [r0, r1]"]
-    assert indexed_bytes([add, overwriting, store], set()) == [add, overwriting, store]
-    assert indexed_bytes([add, store], {2}) == [add, store]
+    assert printed(indexed([add, harmless, store], set())) == ["movs.n r4, #1", "strb.n r3, [r0, r1]"]
+    assert indexed([add, overwriting, store], set()) == [add, overwriting, store]
+    assert indexed([add, store], {2}) == [add, store]
 
 
 def test_a_chain_gets_its_zero_from_a_register_that_is_not_in_use():

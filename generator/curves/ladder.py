@@ -7,11 +7,12 @@ from dataclasses import replace
 from functools import cached_property
 
 from ...verify.expressions import describe_number
+from ..dsl.accumulator import AccumulatorCompiler
 from ..dsl.block import Block
 from ..dsl.compiler import Compiler
 from ..dsl.formula import Element, Formula
 from ..dsl.program import Hint, Routine, Step, counted, piece
-from ..dsl.transfers import read_bytes, read_single_bytes, write_bytes, write_single_bytes
+from ..dsl.transfers import Strings
 from ..dsl.words import Array, Condition, Pointer, Variable, Word
 from .montgomery import (
     MOST_COUNTED,
@@ -44,6 +45,9 @@ class Ladder:
         """`bits` is the scalar's length, if that is not the curve's. `meanings` has the state."""
         self.curve, self.compiler, self.swap, self.bits = curve, compiler, swap, bits or curve.bits
         self.field, self.width = compiler.field, compiler.field.width
+        self.carrier = compiler if isinstance(compiler, AccumulatorCompiler) and compiler.carries else None
+        """The compiler, if it keeps B in registers from step to step."""
+        self.strings = Strings(self.width, by_bytes=compiler.is_compact)
         self.state = {name: compiler.array(name) for name in meanings}
         self.working = {name: compiler.working(array) for name, array in self.state.items()}
         """Where the state is while steps are taken."""
@@ -91,7 +95,7 @@ class Ladder:
     def at_work(self, turns: list[Step]) -> list[Step]:
         """These turns, with the state brought to the `working` arrays before them and back afterwards."""
         before, after = self._moves
-        return [*before, *(self.compiler.pick_up(self.working["B"]) if self.compiler.carries else []), *turns, *after]
+        return [*before, *(self.carrier.pick_up(self.working["B"]) if self.carrier else []), *turns, *after]
 
     @cached_property
     def _moves(self) -> tuple[list[Step], list[Step]]:
@@ -127,7 +131,7 @@ class Ladder:
         return [start_at(top_bit), *counted("word", width, index, top_word + 1, body)]
 
     def _all_turns(self) -> list[Step]:
-        if self.compiler.carries:
+        if self.carrier:
             return self._turns_by_words()
         if self.bits > MOST_COUNTED:
             return counted("byte", self.width, self.byte, self.bits // 8, self.turns_of_byte)
@@ -136,9 +140,9 @@ class Ladder:
     def read(self, secret: Variable, peer: Variable) -> list[Step]:
         """Fill `swaps` and X1 from the byte strings at these addresses."""
         words, x1 = self.field.words, self.state["X1"]
-        read = read_single_bytes if self.compiler.is_compact else read_bytes
+        transfers = (self.swaps, Array("secret", words, secret)), (x1, Array("peer", words, peer))
         return [
-            *read(self.width, (self.swaps, Array("secret", words, secret)), (x1, Array("peer", words, peer))),
+            *self.strings.read_together(*transfers),
             piece("Clamp the scalar", self.width, self._clamp),
             *self._mark_swaps(),
             Hint(f"claim X1[{words}] = u < {describe_number(self.maxima['X1'] + 1)} at {{at}}", x1),
@@ -211,8 +215,8 @@ class Ladder:
         def outputs(order: Callable[[MontgomeryCurve, State, Condition], State]) -> list[tuple[Element, Array]]:
             return [(value, self.working[name]) for name, value in order(self.curve, elements, self.swap).items()]
 
-        if compiler.carries:
-            return compiler.turn(homes, outputs(ladder_step_from_b))
+        if self.carrier:
+            return self.carrier.turn(homes, outputs(ladder_step_from_b))
         order = ladder_step_in_place if compiler.works_in_place else ladder_step
         return compiler.compile(homes, outputs(order), fused=compiler.goal == "speed", hot=True)
 
@@ -228,7 +232,7 @@ class Ladder:
 
     def write(self, shared: Variable, result: Array, status: Variable) -> list[Step]:
         """Write `result` to the byte string at `shared`. `status` becomes all ones if it is zero, and else zero."""
-        seen, write = Variable("the bits seen"), write_single_bytes if self.compiler.is_compact else write_bytes
+        seen = Variable("the bits seen")
 
         def zero_mask(block: Block) -> None:
             block.subtract_chain([block.get(seen)], [block.constant(1)], "borrows only from zero")
@@ -236,6 +240,6 @@ class Ladder:
 
         return [
             piece("", self.width, lambda block: block.set(seen, block.constant(0))),
-            *write(self.width, Array("shared", result.words, shared), result, seen),
+            *self.strings.write_seeing(Array("shared", result.words, shared), result, seen),
             piece("Return -1 if all words are zero", self.width, zero_mask),
         ]

@@ -9,7 +9,7 @@ from ..dsl.block import Block
 from ..dsl.compiler import Compiler
 from ..dsl.formula import Element, Formula
 from ..dsl.program import Hint, Step, piece
-from ..dsl.transfers import read_bytes
+from ..dsl.transfers import Strings
 from ..dsl.words import Array, Condition, Pointer, Variable
 from .blinding import force_factor
 from .ladder import Ladder
@@ -40,10 +40,11 @@ class ProtectedLadder(Ladder):
     def opening(self) -> list[Step]:
         width, words, u, most = self.width, self.field.words, self._u, (1 << self.curve.bits) - 1
         strings = [Array(name, words, self._random, start=i * self.field.bytes) for i, name in enumerate(FACTORS)]
+        read = Strings(width, by_bytes=False).read_together
         return [
-            *read_bytes(width, (self.swaps, Array("secret", self.swaps.words, self.secret)), name="read_secret"),
-            *read_bytes(width, (u, Array("peer", words, self.peer))),
-            *(read_bytes(width, *zip(self._factors, strings), name="read_factors") if self._factors else []),
+            *read((self.swaps, Array("secret", self.swaps.words, self.secret)), name="read_secret"),
+            *read((u, Array("peer", words, self.peer))),
+            *(read(*zip(self._factors, strings), name="read_factors") if self._factors else []),
             piece("Keep the scalar's lowest bit, for the swap after the last step", width, self._prepare),
             *self._mark_swaps(),
             self._claim(u, "u", most),

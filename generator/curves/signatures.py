@@ -139,7 +139,7 @@ class Signatures:
     def functions(self, setup: Setup, wanted: Sequence[str]) -> list[Function]:
         flash = setup.machine.flash_bytes
         if flash and flash <= SMALL_FLASH and [*wanted] == [f"{self.exchange}_public"]:
-            setup = setup.for_part("size")
+            setup = setup.for_part(optimize="size")
         suite = self.suite(setup, self.shapes[setup.options.optimize])
         facts = suite.facts | self._facts(setup, suite) | self._parts(suite, wanted)
         hashing = hash_functions(setup, self.hash) if facts["hashes"] else []
@@ -267,8 +267,8 @@ ED448 = Signatures(
     "SigEd448",
     [Variant("ed448", "WITH_CONTEXT"), Variant("ed448ph", "PREHASHED")],
     {
-        "speed": Shape(Comb(5, 5), power_window=37, windows=Windows(5, 5)),
-        "balanced": Shape(Comb(5, 3), power_window=37, windows=Windows(5, 4)),
+        "speed": Shape(Comb(5, 5), power_window=37, windows=Windows(5, 5), cramped_windows=Windows(5, 3)),
+        "balanced": Shape(Comb(5, 3), power_window=37, windows=Windows(5, 4), cramped_windows=Windows(5, 3)),
         "size": Shape(Comb(4, 2), power_window=3, windows=Windows(4, 2)),
     },
     "x448",

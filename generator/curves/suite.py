@@ -16,6 +16,7 @@ from ..fields.field import Field
 from ..options import Setup
 from ..render import Function, runtime_file
 from ..tables import c_words, fetch_function, words_of
+from ..targets import Target
 from .blinding import compare_function, factor_function
 from .edwards import EdwardsCurve, Number, Twisted
 from .edwards_points import EdwardsFormulas
@@ -30,8 +31,7 @@ C_FRAMES = 176
 """The most bytes of stack that the runtime's functions take between a public one and a kernel, without their arrays."""
 SMALL_RAM = 2048
 """A part with no more than this gets a smaller table of the key's multiples."""
-SMALL_FLASH_FOR_LONG = 64 * 1024
-"""Ed448 nearly fills a part with less, and so gets a smaller table of the base point's multiples."""
+ROOMY_FLASH = 64 * 1024
 HALVES_COUNTERS = 24
 """The bytes of verification's state that count for scalars of half the length."""
 
@@ -42,6 +42,13 @@ class Shape(NamedTuple):
     comb: Comb
     power_window: int
     windows: Windows = Windows(5, 7)
+    cramped_windows: Windows | None = None
+    """For a part with less than `ROOMY_FLASH`, if the protocol nearly fills that."""
+
+    def windows_on(self, machine: Target) -> Windows:
+        flash, ram = machine.flash_bytes, machine.ram_bytes
+        windows = self.cramped_windows if self.cramped_windows and flash and flash < ROOMY_FLASH else self.windows
+        return windows._replace(key=3) if ram and ram <= SMALL_RAM else windows
 
 
 Maker = Callable[[Setup, str], Function]
@@ -168,11 +175,7 @@ class EdwardsSuite(Suite):
     def __init__(self, setup: Setup, shape: Shape, curve: EdwardsCurve) -> None:
         super().__init__(setup, curve, setup.field(curve.prime), shape)
         self.power = Power(curve.root_exponent, shape.power_window)
-        ram, typed = setup.machine.ram_bytes, setup.options.wnaf
-        suggested = shape.windows._replace(key=3) if ram and ram <= SMALL_RAM else shape.windows
-        if (flash := setup.machine.flash_bytes) and flash < SMALL_FLASH_FOR_LONG and self.field.bytes > 32:
-            suggested = suggested._replace(base=min(3, suggested.base))
-        self.windows = read_windows(typed) if typed else suggested
+        self.windows = read_windows(setup.options.wnaf) if setup.options.wnaf else shape.windows_on(setup.machine)
         self.key_entries, self.halves = 1 << self.windows.key - 2, self.windows.halves
         self.scalars_bytes = self.field.bytes + HALVES_COUNTERS * self.halves
 

@@ -71,12 +71,15 @@ class AccumulatorCompiler(Compiler):
 
     @property
     def carries(self) -> bool:
+        """Whether a fused loop can keep a number in registers from turn to turn, by `pick_up` and `turn`."""
         return self.goal == "speed" and not any(each.home for each in self.accumulator)
 
     def pick_up(self, array: Array) -> list[Step]:
+        """Before such a loop: bring the number into the registers."""
         return self._move(Formula(self.field).input(array.name), array, self.accumulator, hot=False)
 
     def turn(self, inputs: dict[Element, Array], outputs: Outputs) -> list[Step]:
+        """The loop's body. Its last result is also left in the registers, and replaces the input that was there."""
         cut = self._cut(inputs, outputs, fused=True, hot=True)
         array = dict(outputs)[cut.groups[-1][-1]]
         return self._steps(cut, fused=True, hot=True, carried=next(x for x in inputs if inputs[x] is array))

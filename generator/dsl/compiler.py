@@ -45,19 +45,6 @@ class Compiler(ABC):
         """Where a loop had best keep the number of this array. `compile` copies it there and back."""
         return array
 
-    @property
-    def carries(self) -> bool:
-        """Whether a fused loop can keep a number in registers from turn to turn. It then has `pick_up` and `turn`."""
-        return False
-
-    def pick_up(self, array: Array) -> list[Step]:
-        """Before such a loop: bring the number into the registers."""
-        raise NotImplementedError
-
-    def turn(self, inputs: dict[Element, Array], outputs: Sequence[tuple[Element, Array]]) -> list[Step]:
-        """The loop's body. Its last result is also left in the registers, and replaces the input that was there."""
-        raise NotImplementedError
-
     @abstractmethod
     def compile(
         self,

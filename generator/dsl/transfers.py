@@ -78,6 +78,44 @@ class Strings:
 
         return self._loop(f"write_{string.name}", string, array, string.words, 0, move)
 
+    def read_together(self, *transfers: tuple[Array, Array], name: str = "read") -> list[Step]:
+        """One loop that fills each (array, string) pair's array. All have the same length."""
+        index = Variable("i")
+
+        def one_byte(block: Block) -> None:
+            for array, string in transfers:
+                _move_byte(block, array, string, index)
+
+        def one_word(array: Array, string: Array, block: Block) -> None:
+            word = word_from_bytes(block, block.window(string, block.get(index)), 0)
+            block.store(block.window(array, block.get(index)), 0, word)
+
+        body: list[Step]
+        if self.by_bytes:
+            names = " and ".join(string.name for _, string in transfers)
+            body = [piece(f"Read {names} byte by byte: they may be unaligned", self.width, one_byte)]
+        else:
+            # A piece for each transfer, so that only two addresses are in use at a time.
+            title = "Read {} byte by byte: it may be unaligned"
+            body = [piece(title.format(each[1].name), self.width, partial(one_word, *each)) for each in transfers]
+        return counted(name, self.width, index, self._turns(transfers[0][0].words), body)
+
+    def write_seeing(self, string: Array, array: Array, seen: Variable) -> list[Step]:
+        """Fill the string from the whole array, and OR all that is written into `seen`."""
+        index = Variable("i")
+
+        def one_byte(block: Block) -> None:
+            block.set(seen, block.or_(block.get(seen), _move_byte(block, string, array, index), seen.name))
+
+        def one_word(block: Block) -> None:
+            word = block.load(block.window(array, block.get(index)), 0)
+            word_to_bytes(block, block.window(string, block.get(index)), 0, word)
+            block.set(seen, block.or_(block.get(seen), word, seen.name))
+
+        turn = one_byte if self.by_bytes else one_word
+        body = piece("Write the bytes one by one: they may be unaligned", self.width, turn)
+        return counted("write", self.width, index, self._turns(array.words), [body])
+
     def copy(self, destination: Array, string: Array) -> list[Step]:
         """From one string to another."""
         return replace(self, by_bytes=True).read(destination, string, string.words)
@@ -110,61 +148,11 @@ class Strings:
         # Addresses that take two words are dear to index. Such targets step through them, and roll straight code.
         if self.width < NARROWEST_ADDRESS:
             return [piece(title, self.width, all_bytes)]
-        turns, turn = (words * size, one_byte) if self.by_bytes else (words, one_word)
-        return counted(name, self.width, index, turns, [piece(title, self.width, turn)])
+        body = piece(title, self.width, one_byte if self.by_bytes else one_word)
+        return counted(name, self.width, index, self._turns(words), [body])
 
-
-def read_bytes(width: int, *transfers: tuple[Array, Array], name: str = "read") -> list[Step]:
-    """One loop that fills each (array, byte string) pair's array. All have the same length."""
-    index = Variable("i")
-
-    def one_word(destination: Array, source: Array, block: Block) -> None:
-        word = word_from_bytes(block, block.window(source, block.get(index)), 0)
-        block.store(block.window(destination, block.get(index)), 0, word)
-
-    # A piece for each transfer, so that only two addresses are in use at a time.
-    body: list[Step] = [
-        piece(f"Read {source.name} byte by byte: it may be unaligned", width, partial(one_word, destination, source))
-        for destination, source in transfers
-    ]
-    return counted(name, width, index, transfers[0][0].words, body)
-
-
-def write_bytes(width: int, destination: Array, source: Array, seen: Variable | None = None) -> list[Step]:
-    """A loop that writes `source` as a byte string, and ORs each of its words into `seen`."""
-    index = Variable("i")
-
-    def one_word(block: Block) -> None:
-        word = block.load(block.window(source, block.get(index)), 0)
-        word_to_bytes(block, block.window(destination, block.get(index)), 0, word)
-        if seen:
-            block.set(seen, block.or_(block.get(seen), word, seen.name))
-
-    body = piece("Write the bytes one by one: they may be unaligned", width, one_word)
-    return counted("write", width, index, source.words, [body])
-
-
-def read_single_bytes(width: int, *transfers: tuple[Array, Array]) -> list[Step]:
-    """As `read_bytes`, in less code and more time. The frame has to be little-endian memory."""
-    index, names = Variable("i"), " and ".join(source.name for _, source in transfers)
-
-    def one_byte(block: Block) -> None:
-        for destination, source in transfers:
-            _move_byte(block, destination, source, index)
-
-    body = piece(f"Read {names} byte by byte: they may be unaligned", width, one_byte)
-    return counted("read", width, index, transfers[0][0].words * width // 8, [body])
-
-
-def write_single_bytes(width: int, destination: Array, source: Array, seen: Variable) -> list[Step]:
-    """The same for `write_bytes`."""
-    index = Variable("i")
-
-    def one_byte(block: Block) -> None:
-        block.set(seen, block.or_(block.get(seen), _move_byte(block, destination, source, index), seen.name))
-
-    body = piece("Write the bytes one by one: they may be unaligned", width, one_byte)
-    return counted("write", width, index, source.words * width // 8, [body])
+    def _turns(self, words: int) -> int:
+        return words * self.width // 8 if self.by_bytes else words
 
 
 def _move_byte(block: Block, to: Array, source: Array, index: Variable, offset: int = 0) -> Word:

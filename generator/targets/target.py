@@ -173,9 +173,9 @@ class Machine(Target):
     def costs(self, graphs: Sequence[Graph], hot: bool, saves_registers: bool) -> Costs:
         """The costs of a piece, which with `saves_registers` is a whole exported function."""
 
-    @abstractmethod
     def cheapest_registers(self, count: int) -> list[int]:
         """The registers that cost an exported function least to use."""
+        return self.registers[:count]
 
     @abstractmethod
     def convention(self, variables: Sequence[Variable], link: Variable | None) -> dict[Variable, int]:

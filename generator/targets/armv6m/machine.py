@@ -88,9 +88,6 @@ class CortexM0(Arm):
             cramped=Cramped(ALU, UNSAVED_HIGH if is_short else len(self._high), CYCLE),
         )
 
-    def cheapest_registers(self, count: int) -> list[int]:
-        return self.registers[:count]
-
     def convention(self, variables: Sequence[Variable], link: Variable | None) -> dict[Variable, int]:
         return dict(zip(variables, self.registers[: len(variables)], strict=True))
 

@@ -90,9 +90,6 @@ class Atmega(Machine):
             address_stall=0,
         )
 
-    def cheapest_registers(self, count: int) -> list[int]:
-        return self.registers[:count]
-
     def convention(self, variables: Sequence[Variable], link: Variable | None) -> dict[Variable, int]:
         registers = argument_registers(self, variables)
         return {each: register for each, register in registers.items() if not isinstance(each, Pointer)}

@@ -86,9 +86,6 @@ class Msp430(Machine):
             address_stall=0,
         )
 
-    def cheapest_registers(self, count: int) -> list[int]:
-        return self.registers[:count]
-
     def convention(self, variables: Sequence[Variable], link: Variable | None) -> dict[Variable, int]:
         return dict(zip(variables, ARGUMENTS[: len(variables)], strict=True))
 

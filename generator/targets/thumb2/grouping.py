@@ -39,47 +39,42 @@ def paired(lines: Sequence[Line]) -> list[Line]:
 
 
 def indexed(lines: Sequence[Line], results: set[int]) -> list[Line]:
-    """A load takes over the sum just before it, if that is its address and nothing else. It saves cycles too."""
-    liveness = Liveness(lines, results)
-    changes: dict[int, list[Line]] = {}
-    neighbours = {id(line) for line, following in pairwise(lines) if isinstance(following, Instruction)}
-    for (add, load), live in zip(pairwise(liveness.instructions), liveness.before[2:]):
-        scales = add.mnemonic == "add" and add.tail == "lsl #2" and id(add) in neighbours and not any(add.tags)
-        if scales and load.mnemonic == "ldr" and load.address == (add.registers[0], 0):
-            total, base, index = add.registers
-            if total not in live - load.writes:
-                joined = replace(load, address=(base, 0), tail=f"{NAMES[index]}, {add.tail}", takes=[index])
-                changes |= {id(add): [], id(load): [joined]}
-    return [each for line in lines for each in changes.get(id(line), [line])]
-
-
-def indexed_bytes(lines: Sequence[Line], results: set[int]) -> list[Line]:
-    """The same for the loads and stores of single bytes, where the sum may be further back."""
+    """A transfer takes over the sum that is its address, if that has no other use. It saves cycles too."""
     liveness = Liveness(lines, results)
     after = {id(each): live for each, live in zip(liveness.instructions, liveness.before[1:])}
     changes: dict[int, list[Line]] = {}
     for at, transfer in enumerate(lines):
-        if isinstance(transfer, Instruction) and transfer.mnemonic in ("ldrb", "strb") and not transfer.hot:
-            add = _address_sum(transfer, lines[:at])
-            if add and add.registers[0] not in after[id(transfer)] - transfer.writes:
-                _, base, index = add.registers
-                joined = replace(transfer, address=(base, 0), tail=NAMES[index], takes=[index])
-                changes |= {id(add): [], id(transfer): [joined]}
+        if isinstance(transfer, Instruction) and (add := _address_sum(transfer, lines, at)):
+            total, base, index = add.registers
+            if total not in after[id(transfer)] - transfer.writes:
+                tail = ", ".join(filter(None, [NAMES[index], add.tail]))
+                changes |= {id(add): [], id(transfer): [replace(transfer, address=(base, 0), tail=tail, takes=[index])]}
     return [each for line in lines for each in changes.get(id(line), [line])]
 
 
-def _address_sum(transfer: Instruction, earlier: Sequence[Line]) -> Instruction | None:
-    """The sum of two low registers that is its whole address, if they still hold and nothing between has read it."""
-    assert transfer.address
-    total, offset = transfer.address
-    if offset or max(total, *transfer.registers) > 7 or (transfer.mnemonic == "strb" and total in transfer.registers):
+def _address_sum(transfer: Instruction, lines: Sequence[Line], at: int) -> Instruction | None:
+    """The sum that the transfer at this place can do itself, if there is one."""
+    if not transfer.address or transfer.address[1]:
         return None
+    total = transfer.address[0]
+    if transfer.mnemonic == "ldr":
+        # It may be hot, where a sum from further back would upset the order that was searched for.
+        return _sum_into(total, "lsl #2", lines[max(at - 1, 0) : at])
+    if transfer.mnemonic not in ("ldrb", "strb") or transfer.hot or total in transfer.registers[transfer.outputs :]:
+        return None
+    add = _sum_into(total, "", lines[:at])
+    # Only low registers give the 16-bit form.
+    return add if add and max(*add.registers, *transfer.registers) < 8 else None
+
+
+def _sum_into(total: int, shift: str, earlier: Sequence[Line]) -> Instruction | None:
+    """The sum that last wrote this register, if its summands still hold and nothing has read it since."""
     written: set[int] = set()
     for line in reversed(earlier):
         if isinstance(line, str) or line.mnemonic == "bcs":
             return None
         if total in line.writes:
-            is_sum = line.mnemonic == "add" and not line.tail and not any(line.tags) and max(line.registers) < 8
+            is_sum = line.mnemonic == "add" and line.tail == shift and not any(line.tags)
             return line if is_sum and written.isdisjoint(line.registers) else None
         if total in line.reads:
             return None
@@ -142,6 +137,7 @@ def _chains(run: Run, follows: Callable[[Instruction, Instruction], bool]) -> li
 
 
 def _size(instructions: Sequence[Instruction]) -> int:
+    """At most: nothing is known here of the code around them, so they have to keep the flags."""
     return sum(2 if each.narrow(keep_flags=True) else 4 for each in instructions)
 
 

@@ -13,7 +13,7 @@ from ...search.tables import FETCH, SPILL, STEP
 from ..arm import LR, NAMES, PC, SCRATCH, SP
 from ..target import Machine, Section
 from .costs import BYTE
-from .grouping import grouped, indexed, indexed_bytes, paired
+from .grouping import grouped, indexed, paired
 from .immediates import constant_moves
 from .instructions import InLine, Instruction, Line, bytes_of, to_text
 from .renaming import renamed
@@ -170,7 +170,7 @@ class Thumb2Printer:
         usable = self.machine.registers if routine.link else sorted(self.written)
         self.lines = streamed(self.lines, results)
         self.lines = indexed(paired(renamed(grouped(self.lines, results, usable), results, usable)), results)
-        self.lines = with_zero_registers(indexed_bytes(self.lines, results), results, usable)
+        self.lines = with_zero_registers(self.lines, results, usable)
 
     def _wrap(self) -> None:
         """Save what the AAPCS says to save, and make room for the frame."""
