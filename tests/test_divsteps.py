@@ -49,7 +49,7 @@ OTHERS = [
     *((target, prime, {}) for target in (M4, M0, AVR, MSP430, "msp430-mpy16", "c") for prime in PRIMES),
     *((target, "2^127-1", options | {"optimize": "speed"}) for target, options in FEWEST.items()),
     *((target, "2^89-1", {"reduction": "montgomery", "optimize": "size"}) for target in FEWEST),
-    *((M4, prime, {"optimize": "speed"}) for prime in ("2^255-19", "2^96-17", "p224", "2^31-1")),
+    *((M4, prime, {"optimize": "speed"}) for prime in ("2^255-19", "2^96-17", "2^224-2^96+1", "2^61-1")),
     # More batches than a byte can count.
     (AVR, "2^1024-105", {}),
     (M4, "2^1024-105", {}),
