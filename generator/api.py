@@ -15,7 +15,6 @@ from .fitting import Candidate, Draft, Generated, fit
 from .layouts import laid_out
 from .options import Options, Setup, split_list
 from .pair_kernels import ALL_OPERATIONS
-from .protection import refuse_countermeasures
 from .protocols import PROTOCOLS as PROTOCOLS
 from .protocols import library_functions, library_header, public_functions, settle_countermeasures
 from .search.driver import Progress
@@ -72,9 +71,16 @@ def check_reservable(setup: Setup) -> None:
         )
 
 
+def refuse_protocol_options(setup: Setup) -> None:
+    if setup.countermeasures:
+        raise RequestError("countermeasures are for whole protocols. Use limbsmith library, or leave them out")
+    if setup.options.comb or setup.options.wnaf:
+        raise RequestError("--comb and --wnaf are for a protocol's tables. Use limbsmith library, or leave them out")
+
+
 def draft_kernel(setup: Setup, prime: str | int | None, ops: Sequence[str], bits: int | None = None) -> Draft:
     arduino.refuse_layout(setup)
-    refuse_countermeasures(setup.countermeasures)
+    refuse_protocol_options(setup)
     names = _chosen("operation", ops, ALL_OPERATIONS)
     domain = Domain.of(setup, names, prime, bits)
     by_function = {f"fe_{op.replace('-', '_')}": op for op in names}

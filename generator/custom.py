@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from ..verify.statement import MAX_NAME
 from . import arduino, render
+from .api import refuse_protocol_options
 from .backend.build import build
 from .blame import Author, Mistake
 from .bundle import contract_for
@@ -16,7 +17,6 @@ from .exports import Domain
 from .fitting import Draft, Generated, fit
 from .layouts import laid_out
 from .options import Options, Setup
-from .protection import refuse_countermeasures
 from .search.driver import Progress
 from .tracing import trace
 
@@ -37,7 +37,7 @@ def formula(
     function's own. Raises `RequestError`, which for a mistake in the function gives its file and line.
     """
     setup, author = Setup(target, options or Options(), progress), Author(function)
-    refuse_countermeasures(setup.countermeasures)
+    refuse_protocol_options(setup)
     arduino.refuse_layout(setup)
     domain = Domain.of(setup, ["mul"], prime, None)
     assert domain.field

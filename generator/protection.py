@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from .errors import RequestError, choose
+from .errors import choose
 
 COUNTERMEASURES = {
     "coordinates": "Random projective coordinates, for a ladder's base point too, and after each look-up on FourQ.",
@@ -26,11 +26,6 @@ def read_countermeasures(typed: Sequence[str]) -> list[str]:
 
 def in_effect(protect: bool, named: Collection[str]) -> list[str]:
     return [name for name in COUNTERMEASURES if name in named or (protect and name in USUAL)]
-
-
-def refuse_countermeasures(countermeasures: Collection[str]) -> None:
-    if countermeasures:
-        raise RequestError("countermeasures are for whole protocols. Use limbsmith library, or leave them out")
 
 
 def randomises(countermeasures: Collection[str]) -> bool:

@@ -62,6 +62,20 @@ def test_a_plan_replays_the_code_that_was_found(plan, no_search):
         assert text.partition("SPDX")[2] == again.sources[name].partition("SPDX")[2]
 
 
+@pytest.mark.full
+def test_a_library_with_a_comb_of_its_own_is_tuned_and_replayed(tmp_path):
+    request = "--target", TARGET, "--protocol", "x25519", "--only", "x25519_public", "--comb", "3x2"
+    done = limbsmith("tune", *request, "--effort", "0.001", "-o", "p.json", "--json", cwd=tmp_path)
+    replay = json.loads(done.stdout)["replay"]
+    assert "--comb 3x2" in replay
+    assert limbsmith(*replay.split()[1:], cwd=tmp_path).returncode == 0
+
+
+def test_kernels_have_no_comb_to_tune(tmp_path):
+    with pytest.raises(RequestError, match="--comb and --wnaf are for a protocol's tables"):
+        tuned(tmp_path / "p.json", comb="3x2")
+
+
 def test_the_command_shows_progress_and_says_how_to_replay(tmp_path):
     done = limbsmith("tune", *ARGUMENTS, "--effort", "1", "-o", "p.json", "--json", cwd=tmp_path)
     assert done.returncode == 0, done.stderr

@@ -25,7 +25,7 @@ from .console import AsJson, print_json, print_table
 MAX_LISTED = 10
 
 
-@options.takes_options("max_flash", "max_stack", "layout", "comb", "wnaf", *options.OF_FLASH)
+@options.takes_options("max_flash", "max_stack", "layout", *options.OF_FLASH)
 def tune(
     target: options.Target,
     output: Annotated[Path, Option("--output", "-o", help="The plan file to write. If it exists, it is improved.")],
