@@ -50,12 +50,34 @@ def test_correct_code_is_proved(tmp_path, name):
     assert judged(tmp_path, CORRECT[name], output_max="2^63").status == "proved"
 
 
-@pytest.mark.parametrize("taking", ["adr r2, 1f", "addw r2, pc, #0", "movs r2, #0"])
+@pytest.mark.parametrize(
+    "taking",
+    ["adr r2, 1f", "addw r2, pc, #0", "ldr r2, =f", "movw r2, #:lower16:f; movt r2, #:upper16:f", "movs r2, #0"],
+)
 def test_a_proof_that_holds_only_at_some_addresses_says_so(tmp_path, taking):
-    """The first two add the top bits of their own address, which are zero only in low memory."""
+    """All but the last add the top bits of their own address, which are zero only in low memory."""
     code = f"{LOAD}; {SUM}; {taking}; add r3, r3, r2, lsr #28; {STORE}; bx lr; .align 2; 1:"
     verdict = judged(tmp_path, code, output_max="2^63")
     assert (verdict.status, verdict.assumes) == ("proved", [PLACED] * ("movs" not in taking))
+
+
+@pytest.mark.parametrize(
+    ("target", "code", "is_placed"),
+    [
+        ("atmega2560", "call 1f; ldi r18, hi8(f)", True),
+        ("atmega2560", "call 1f; sec; brcc 1f", False),
+        ("msp430-mpy16", "call #1f; mov #f, r15", True),
+        ("msp430-mpy16", "call #1f; setc; jnc 1f", False),
+    ],
+)
+def test_an_address_from_the_linker_counts_unless_it_is_only_followed(tmp_path, target, code, is_placed):
+    store = "movw r30, r24; st Z, r1; std Z+1, r1" if target == "atmega2560" else "clr 0(r12)"
+    keys = {"target": target, "symbol": "f", "op": "zero", "prime": "2^13 - 1"}
+    lines = [f"//: {key} = {json.dumps(value)}" for key, value in keys.items()]
+    lines += f".global f; .type f, %function; f:; {code}; {store}; ret; 1: ret".split("; ")
+    (tmp_path / "f.S").write_text("\n".join([*lines, ""]))
+    (verdict,) = verify(tmp_path / "f.S")
+    assert (verdict.status, PLACED in verdict.assumes) == ("proved", is_placed), verdict.reason
 
 
 BROKEN = {

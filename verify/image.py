@@ -24,6 +24,12 @@ MAX_BYTES = 64 << 20
 _MOST_PARTS = 16
 _LONG = {"EM_AVR": (1, 18), "EM_MSP430": (1,)}
 """R_AVR_32, R_AVR_CALL and R_MSP430_32. The other relocations of these machines change no more than two bytes."""
+_RELATIVE = {
+    "EM_ARM": (0, 10, 11, 30, 40, 42, 51, 52, 54, 102, 103),
+    "EM_AVR": (0, 2, 3),
+    "EM_MSP430": (0, 2, 4, 6, 7, 8),
+}
+"""The relocations that give a distance, as for a branch, or nothing. Any other is taken to give an address."""
 _DAMAGE = (ELFError, ConstructError, ValueError, LookupError, AssertionError, ArithmeticError, TypeError, zlib.error)
 """What pyelftools raises for a file that contradicts itself."""
 _DAMAGED = "the image is an ELF file that is cut short or damaged. Link or copy it again"
@@ -58,6 +64,8 @@ class Image:
                 "the image is not an ELF file. Give the linker's output, and not a .hex or .bin made of it"
             )
         self.objects = {}
+        self.has_given_address = False
+        """Whether `constant` has read an address that the linker put there."""
         try:
             self._elf: Any = ELFFile(BytesIO(elf))
             self.machine: str = self._elf["e_machine"]
@@ -104,16 +112,26 @@ class Image:
         named = sorted(filter(_names_code, defined), key=lambda each: each["st_size"])
         self._names = {each["st_value"] & ~1: each.name for each in named}
         self._name_starts = sorted(self._names)
-        relocations: Any = [*self._elf.iter_sections("SHT_REL"), *self._elf.iter_sections("SHT_RELA")]
-        self._unresolved = {
-            each["r_offset"] + i: symbol.name
-            for section in relocations
-            if self._elf.get_section(section["sh_info"])["sh_flags"] & SH_FLAGS.SHF_ALLOC
-            for each in section.iter_relocations()
-            if (symbol := symbols.get_symbol(each["r_info_sym"])).name and symbol["st_shndx"] == "SHN_UNDEF"
-            for i in range(4 if each["r_info_type"] in _LONG.get(self.machine, [each["r_info_type"]]) else 2)
-        }
+        self._read_relocations(symbols)
+
+    def _read_relocations(self, symbols: Any) -> None:
+        self._unresolved: dict[int, str] = {}
         """The bytes that depend on a symbol which only some other link will give a value."""
+        self._addresses: set[int] = set()
+        """The bytes that depend on where the image lies."""
+        sections: Any = [*self._elf.iter_sections("SHT_REL"), *self._elf.iter_sections("SHT_RELA")]
+        loaded = [x for x in sections if self._elf.get_section(x["sh_info"])["sh_flags"] & SH_FLAGS.SHF_ALLOC]
+        for each in (each for section in loaded for each in section.iter_relocations()):
+            symbol, kind, start = symbols.get_symbol(each["r_info_sym"]), each["r_info_type"], each["r_offset"]
+            span = range(start, start + (4 if kind in _LONG.get(self.machine, [kind]) else 2))
+            if symbol.name and symbol["st_shndx"] == "SHN_UNDEF":
+                self._unresolved |= dict.fromkeys(span, symbol.name)
+            elif symbol["st_shndx"] not in ("SHN_UNDEF", "SHN_ABS") and kind not in _RELATIVE.get(self.machine, ()):
+                self._addresses.update(span)
+
+    def holds_address(self, start: int, end: int) -> bool:
+        """Whether the linker put an address among these bytes. Only an image with its relocations can tell."""
+        return not self._addresses.isdisjoint(range(start, end))
 
     def exports(self, symbol: str) -> bool:
         return symbol in self.functions and self.functions[symbol].exported
@@ -137,6 +155,7 @@ class Image:
         if len(data) < size or address % size:
             raise Unproved(f"reads a constant at {address:#x} that is unaligned or incomplete")
         self.read(address + size - 1, 1)
+        self.has_given_address |= self.holds_address(address, address + size)
         return int.from_bytes(data, "little")
 
     @cached_property

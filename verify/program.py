@@ -28,7 +28,7 @@ class Program:
     @property
     def assumes(self) -> list[str]:
         """What the proofs so far rest on, whatever their specifications. They share subroutines, and so share this."""
-        return [*self.architecture.assumes, *[PLACED] * self._is_placed]
+        return [*self.architecture.assumes, *[PLACED] * (self._is_placed or self.image.has_given_address)]
 
     def step(self, address: int, state: State, scope: Scope) -> int:
         """Execute one instruction, give its results their tags, and return the next address."""
@@ -37,6 +37,8 @@ class Program:
             instruction = self.instruction(address)
             self._is_placed |= getattr(instruction, "takes_own_address", False)
             following: int = instruction.execute(state)
+            # The address in a call or a jump is only followed.
+            self._is_placed |= following == address + instruction.size and self.image.holds_address(address, following)
             if not (tags := self.annotations.tags.get(address)):
                 return following
             if len(tags) > len(instruction.results):
