@@ -78,6 +78,14 @@ def test_generated_c_cannot_be_struck_from_the_list(tmp_path):
     assert reasons(tmp_path, manifest | {"extra_files": ["ls_fe_sub.c"]}) == {"ls_fe_sub.c": UNLISTED}
 
 
+def test_generated_assembly_cannot_be_struck_from_the_list_with_its_contract(kernels):
+    source, manifest = kernels / "ls_fe_add.S", manifest_of(kernels)
+    source.write_text(source.read_text().replace("//:", "//"))
+    manifest["functions"].remove(entry_of(manifest, "ls_fe_add"))
+    manifest["files"].remove(source.name)
+    assert reasons(kernels, manifest) == {source.name: UNLISTED}
+
+
 def test_each_generated_source_is_known_by_its_content():
     folders = [ROOT / "generated" / target for target in ("c", "cortex-m4")]
     for folder, manifest in zip(folders, map(Manifest.read, folders)):
