@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..verify import FLASH_PRESETS, Flash
+from ..verify.flash import Flash, flash_named
 from .errors import RequestError, as_request
 from .sizes import plain, read_size
 
@@ -59,32 +59,19 @@ def read_flash(
             raise RequestError("--flash-line, --flash-cache and --prefetch need --wait-states")
         return None
     with as_request():
-        return replace(_named_flash(wait_states)[1], **changes)
+        return replace(flash_named(plain(str(wait_states)))[1], **changes)
 
 
 def recorded_flash(wait_states: int | str | None, flash: Flash | None) -> dict[str, Any]:
     """The four options in one spelling, which leaves out a companion that changes nothing."""
     if wait_states is None or flash is None:
         return {}
-    name, alone = _named_flash(wait_states)
+    name, alone = flash_named(plain(str(wait_states)))
     fields = {"flash_line": "line_bytes", "flash_cache": "cache_bytes", "prefetch": "prefetches"}
     return {"wait_states": name} | {
         option: None if (value := getattr(flash, field)) == getattr(alone, field) else value
         for option, field in fields.items()
     }
-
-
-def _named_flash(typed: int | str) -> tuple[int | str, Flash]:
-    """What `--wait-states` alone stands for, after its one spelling."""
-    text = plain(str(typed)).removeprefix("msp430").strip()
-    if re.fullmatch(r"[0-9]{1,9}", text):
-        return int(text), Flash(int(text))
-    # A whole part number, such as nRF52840, names its family.
-    for name, preset in FLASH_PRESETS.items():
-        if text.replace(" ", "").startswith(name):
-            return name, preset
-    presets = ", ".join(FLASH_PRESETS)
-    raise RequestError(f"cannot read --wait-states {str(typed)[:40]!r}. Give a number, or one of: {presets}")
 
 
 def _read_quantity(option: str, typed: str, units: Mapping[str, float], examples: str) -> float:

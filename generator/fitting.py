@@ -34,7 +34,8 @@ class Draft(NamedTuple):
     header: str
 
 
-class Estimate(NamedTuple):
+@dataclass(frozen=True)
+class Estimate:
     """The cycles of some functions together, from slow flash."""
 
     flash: Flash

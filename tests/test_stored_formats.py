@@ -14,7 +14,10 @@ from support import ROOT
 pytestmark = pytest.mark.parametrize("stored", sorted((ROOT / "tests" / "stored").iterdir()), ids=lambda x: x.name)
 
 
-@pytest.mark.parametrize("folder", ["kernels", *(pytest.param(x, marks=pytest.mark.full) for x in ("library", "core"))])
+@pytest.mark.parametrize(
+    "folder",
+    ["kernels", "formula", "drop-in", "avr", "msp430", "core", pytest.param("library", marks=pytest.mark.full)],
+)
 def test_a_folder_is_still_proved(stored, folder):
     assert {each.status for each in verify(stored / folder)} == {"proved"}
 

@@ -196,6 +196,11 @@ def test_unclear_options_are_refused(typed, cause):
         board(**typed)
 
 
+@pytest.mark.full
+def test_bench_takes_wait_states_as_options_do(all_kernels):
+    assert bench(all_kernels, " STM32F407") == bench(all_kernels, FLASH_PRESETS["stm32f4"]) != bench(all_kernels, 3)
+
+
 # Choosing the goal
 
 

@@ -41,6 +41,7 @@ PLATFORM_KEYS = ("target", "multiplier_base", "masks_interrupts")
 def verify(
     path: Location,
     contract: Location | None = None,
+    *,
     elf: bytes | Location | None = None,
     toolchain: Toolchain = BUILT_IN,
 ) -> list[Verdict]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from os import PathLike
 from pathlib import Path
 from typing import Self
 
@@ -13,9 +12,10 @@ from .architecture import Architecture, Timing
 from .check import SELF_TEST, convention_of, stepped_groups, stepped_trio
 from .costs import Spending
 from .errors import InputError, Unproved
-from .flash import Flash
+from .flash import Flash, flash_named
 from .fpga import holds_core
 from .image import Image
+from .inputs import Location
 from .manifest import FunctionEntry, Manifest
 from .registry import architecture_for
 from .replay import Replay
@@ -70,15 +70,16 @@ class MeanFigures(Figures):
     cycles_mean_of: int
 
 
-def bench(folder: str | PathLike[str], wait_states: Flash | None = None) -> list[Figures]:
+def bench(folder: Location, wait_states: Flash | int | str | None = None) -> list[Figures]:
     """The figures of each public function of a folder that limbsmith wrote.
 
-    With `wait_states`, all cycles include an estimate of the waits for that memory.
+    With `wait_states`, which may be a number or a preset's name, all cycles include an estimate of the waits.
     Raises `InputError` if the manifest cannot be read, and `Unproved` if the code does not build or fails a test.
     """
+    flash = flash_named(wait_states)[1] if isinstance(wait_states, int | str) else wait_states
     manifest = manifest_of_code(Path(folder))
     public = [each for each in manifest.functions if each.public]
-    return measure(manifest.sources_in(Path(folder)), manifest, public, wait_states)
+    return measure(manifest.sources_in(Path(folder)), manifest, public, flash)
 
 
 def manifest_of_code(folder: Path) -> Manifest:

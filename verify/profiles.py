@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 from typing import get_args
 
 from .costs import Kind
 from .errors import InputError
+from .inputs import Location
 from .measure import Figures, is_one_shot, manifest_of_code, measure
 
 
@@ -37,7 +37,7 @@ class CycleProfile:
     """The costliest first."""
 
 
-def profile(folder: str | PathLike[str]) -> list[CycleProfile]:
+def profile(folder: Location) -> list[CycleProfile]:
     """The modelled cycles of each public function that does its job in one call, by operation and instruction class.
 
     docs/profile.md defines the classes and the floor. Raises as `bench` does.

@@ -24,7 +24,7 @@ def verify(
 ) -> None:
     """Prove the files as they are now, or your own build of them."""
     tools = verifier.Toolchain(toolchain, include or (), define or ())
-    verdicts = verifier.verify(path, contract, elf, tools)
+    verdicts = verifier.verify(path, contract, elf=elf, toolchain=tools)
     if as_json:
         print_json([asdict(each) for each in verdicts])
     else:

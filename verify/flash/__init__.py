@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 from ..errors import InputError
@@ -46,3 +47,16 @@ FLASH_PRESETS = {
     "fr5969": Flash(1, line_bytes=8, cache_bytes=32, data_cache_bytes=32),
 }
 """Each part at its highest clock. docs/wait-states.md has the sources."""
+
+
+def flash_named(typed: int | str) -> tuple[int | str, Flash]:
+    """What a number of wait states or the name of a part stands for, after its one spelling."""
+    text = str(typed).lower().strip().removeprefix("msp430").strip()
+    if re.fullmatch(r"[0-9]{1,9}", text):
+        return int(text), Flash(int(text))
+    # A whole part number, such as nRF52840, names its family.
+    for name, preset in FLASH_PRESETS.items():
+        if text.replace(" ", "").startswith(name):
+            return name, preset
+    presets = ", ".join(FLASH_PRESETS)
+    raise InputError(f"cannot read --wait-states {str(typed)[:40]!r}. Give a number, or one of: {presets}")

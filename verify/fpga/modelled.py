@@ -1,7 +1,8 @@
 """The Verilog that this package is a model of, as a digest of each module. `sources.py` says what a digest covers.
 
 A proof says nothing of other hardware. After a change to `templates/fpga`, bring the model into line, and only then
-these. `tests/test_fpga.py` shows the new values.
+these. `tests/test_fpga.py` shows the new values. Users keep their cores, so released digests have to stay accepted,
+each with its own model.
 """
 
 _COMMON = {
