@@ -130,7 +130,7 @@ def test_a_changed_literal_in_an_image_is_noticed(tmp_path):
         (IDIOMS.replace(".word 1200", ".word 1204"), "proved", ["ldr r6, .Lfar"]),
     ):
         elf = linked(tmp_path, code)
-        assert verify(*files, elf)[0].status == status
+        assert verify(*files, elf=elf)[0].status == status
         differences = Match(architecture_of(M0), own, Image(elf), ["f"]).differences
         assert [lines[int(each.partition(":")[2]) - 1] for each in differences] == blamed
 
@@ -138,9 +138,9 @@ def test_a_changed_literal_in_an_image_is_noticed(tmp_path):
 def test_an_image_for_a_cortex_m3_may_have_thumb_2_but_no_long_multiplication(tmp_path):
     def judged(added):
         code = IDIOMS.replace("mov r8, r1", f"mov r8, r1; {added}")
-        return verify(*written(tmp_path, IDIOMS), linked(tmp_path, code, M3))[0]
+        return verify(*written(tmp_path, IDIOMS), elf=linked(tmp_path, code, M3))[0]
 
-    assert verify(*written(tmp_path, IDIOMS), linked(tmp_path, IDIOMS))[0].assumes == []
+    assert verify(*written(tmp_path, IDIOMS), elf=linked(tmp_path, IDIOMS))[0].assumes == []
     wide = judged("movw r1, #1000")
     assert wide.status == "proved" and "built for ARMv7, and not for a cortex-m0" in wide.assumes[0]
     assert "takes a time that depends on its operands" in judged("umull r1, r4, r1, r4").reason
