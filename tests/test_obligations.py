@@ -6,6 +6,7 @@ import re
 import shutil
 
 import pytest
+from avr_proofs import function_file
 from limbsmith.verify import InputError, replay, verify
 from limbsmith.verify.program import PLACED
 from support import ROOT, limbsmith
@@ -25,11 +26,7 @@ def short_searches(monkeypatch):
 
 def judged(folder, code, **contract):
     """The verdict on a function `f` with these instructions, and then a return."""
-    keys = {"target": "cortex-m4", "symbol": "f", **ADD, **contract}
-    lines = [f"//: {key} = {json.dumps(value)}" for key, value in keys.items()]
-    lines += [".syntax unified", ".thumb", ".fpu fpv4-sp-d16", ".global f", ".type f, %function", "f:"]
-    (folder / "f.S").write_text("\n".join([*lines, *code.split("; "), "bx lr", ""]))
-    (verdict,) = verify(folder / "f.S")
+    (verdict,) = verify(function_file(folder, f".fpu fpv4-sp-d16; {code}; bx lr", "cortex-m4", **ADD | contract))
     return verdict
 
 
@@ -72,11 +69,7 @@ def test_a_proof_that_holds_only_at_some_addresses_says_so(tmp_path, taking):
 )
 def test_an_address_from_the_linker_counts_unless_it_is_only_followed(tmp_path, target, code, is_placed):
     store = "movw r30, r24; st Z, r1; std Z+1, r1" if target == "atmega2560" else "clr 0(r12)"
-    keys = {"target": target, "symbol": "f", "op": "zero", "prime": "2^13 - 1"}
-    lines = [f"//: {key} = {json.dumps(value)}" for key, value in keys.items()]
-    lines += f".global f; .type f, %function; f:; {code}; {store}; ret; 1: ret".split("; ")
-    (tmp_path / "f.S").write_text("\n".join([*lines, ""]))
-    (verdict,) = verify(tmp_path / "f.S")
+    (verdict,) = verify(function_file(tmp_path, f"{code}; {store}; ret; 1: ret", target, op="zero", prime="2^13 - 1"))
     assert (verdict.status, PLACED in verdict.assumes) == ("proved", is_placed), verdict.reason
 
 
