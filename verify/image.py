@@ -29,7 +29,10 @@ _RELATIVE = {
     "EM_AVR": (0, 2, 3),
     "EM_MSP430": (0, 2, 4, 6, 7, 8),
 }
-"""The relocations that give a distance, as for a branch, or nothing. Any other is taken to give an address."""
+"""The relocations that give a distance, as for a branch, or nothing. Any other is taken to give an address.
+
+On Arm: NONE, V4BX, PREL31, and Thumb's CALL, JUMP and PC kinds. Elsewhere: NONE, and the PCREL kinds of instructions.
+"""
 _DAMAGE = (ELFError, ConstructError, ValueError, LookupError, AssertionError, ArithmeticError, TypeError, zlib.error)
 """What pyelftools raises for a file that contradicts itself."""
 _DAMAGED = "the image is an ELF file that is cut short or damaged. Link or copy it again"
